@@ -1,0 +1,1 @@
+"""Bundled configs, data sets and lesion lists."""

@@ -1,0 +1,1 @@
+"""A laboratory for damaging vision-language networks and measuring what they lose."""

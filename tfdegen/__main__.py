@@ -1,0 +1,5 @@
+import sys
+
+from tfdegen.cli import main
+
+sys.exit(main())

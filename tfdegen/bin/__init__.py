@@ -1,0 +1,1 @@
+"""One thin absl binary for each command. Each imports its job late, so that help is quick."""

@@ -1,0 +1,63 @@
+"""Runs one absl binary: private flags, quick help, and one-line errors for users' mistakes."""
+
+import json
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol
+
+from absl import flags
+
+from tfdegen.errors import UserError
+
+HELP_FLAGS = {"-h", "-help", "--help", "--helpfull", "--helpshort"}
+
+
+class Binary(Protocol):
+    """A module whose docstring is its help. If it takes arguments, it names them in `ARGUMENTS`."""
+
+    def define_flags(self, values: flags.FlagValues) -> None: ...
+
+    def run(self, values: flags.FlagValues, arguments: list[str]) -> None: ...
+
+
+def execute(program: str, binary: Binary, argv: Sequence[str]) -> int:
+    """Returns the exit status."""
+    # TensorFlow's start-up notices would bury progress bars and one-line errors.
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    values = flags.FlagValues()
+    binary.define_flags(values)
+    argument_names = getattr(binary, "ARGUMENTS", "")
+    if HELP_FLAGS.intersection(argv):
+        print(f"{binary.__doc__}\n\nusage: {program} [flags] {argument_names}".rstrip())
+        # absl heads each module's flags with that module's name.
+        print("\n".join(line for line in values.get_help(include_special_flags=False).split("\n")
+                        if line.startswith(" ")))  # fmt: skip
+        return 0
+    try:
+        arguments = _parse(program, values, argv)
+        if bool(arguments) != bool(argument_names):
+            problem = f"unexpected '{arguments[0]}'" if arguments else f"give {argument_names}"
+            raise UserError(f"{problem}; see {program} --help")
+        binary.run(values, arguments)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (UserError, OSError) as error:
+        print(f"{program}: {' '.join(str(error).splitlines())}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print(f"{program}: interrupted", file=sys.stderr)
+        return 130
+    return 0
+
+
+def print_json(document: Mapping[str, Any]) -> None:
+    print(json.dumps(document, allow_nan=False))
+
+
+def _parse(program: str, values: flags.FlagValues, argv: Sequence[str]) -> list[str]:
+    try:
+        return values([program, *argv])[1:]
+    except flags.Error as error:
+        raise UserError(f"{str(error).rstrip('.')}; see {program} --help") from None

@@ -1,0 +1,33 @@
+"""The `tfdegen` program: picks a command's binary and runs it."""
+
+import importlib
+import sys
+from collections.abc import Sequence
+from typing import cast
+
+from tfdegen import binary
+
+COMMANDS = {
+    "train": "train a network from a config, or resume",
+    "evaluate": "score a trained network, intact or lesioned",
+    "sweep": "score many lesions, and write tables and a report",
+    "caption": "describe image files",
+    "export": "write a SavedModel for serving",
+    "score": "score any model's captions against references",
+    "generate": "write a ShapeWorld data set",
+    "judge": "say whether sentences are true of ShapeWorld scenes",
+    "analyze": "measure the speech in CHAT or text files",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    command, *rest = (sys.argv[1:] if argv is None else argv) or ["--help"]
+    if command in binary.HELP_FLAGS:
+        print("usage: tfdegen COMMAND [flags]    (tfdegen COMMAND --help lists the flags)\n")
+        print("\n".join(f"  {name:<10}{summary}" for name, summary in COMMANDS.items()))
+        return 0
+    if command not in COMMANDS:
+        print(f"tfdegen: no command '{command}'; use {', '.join(COMMANDS)}", file=sys.stderr)
+        return 2
+    module = importlib.import_module(f"tfdegen.bin.{command}")
+    return binary.execute(f"tfdegen {command}", cast(binary.Binary, module), rest)

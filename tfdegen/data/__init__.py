@@ -1,0 +1,1 @@
+"""Record schemas and input pipelines."""

@@ -1,0 +1,1 @@
+"""Cells, lesion ops, decoding, image encoders and networks."""

@@ -1,0 +1,1 @@
+"""Measures of captions and speech, and their intervals. No TensorFlow."""

@@ -1,0 +1,1 @@
+"""Data, network and loss, joined into what the training loop sees."""

@@ -1,0 +1,1 @@
+"""Captioned images to TFRecords of VGG16 features."""
