@@ -1,0 +1,126 @@
+"""Rows of results as CSV, Markdown, LaTeX and terminal tables. Users' text stays text in each."""
+
+import csv
+import dataclasses
+import io
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import tabulate
+
+from tfdegen.reporting.measures import Row, describe
+
+_LATEX = str.maketrans(
+    {character: "\\" + character for character in "&%$#_{}"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        # After `\\`, LaTeX would read these as the line break's options.
+        "[": "{[}",
+        "]": "{]}",
+        "*": "{*}",
+    }
+)
+
+
+@dataclasses.dataclass(frozen=True)
+class Cell:
+    text: str
+    interval: str = ""
+
+
+@dataclasses.dataclass(frozen=True)
+class Table:
+    """Formatted cells. The first `label_columns` say what a row is, and the rest are numbers."""
+
+    headers: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    label_columns: int
+
+
+def build(
+    rows: Sequence[Row], labels: Mapping[str, str], measures: Sequence[str], intervals: bool = True
+) -> Table:
+    """`labels` maps the keys of the leading columns to their headers."""
+    return Table(
+        [*labels.values(), *(describe(key).label for key in measures)],
+        [
+            [Cell(label(row.get(key))) for key in labels]
+            + [cell(row, key, intervals) for key in measures]
+            for row in rows
+        ],
+        len(labels),
+    )
+
+
+def cell(row: Row, key: str, interval: bool = True) -> Cell:
+    """A measure rounded to its usual digits, with its interval if the row has one."""
+    measure, low, high = describe(key), row.get(f"{key}_low"), row.get(f"{key}_high")
+    if not interval or low is None or high is None:
+        return Cell(measure.format(row.get(key)))
+    return Cell(measure.format(row.get(key)), f"[{measure.format(low)}, {measure.format(high)}]")
+
+
+def label(value: Any) -> str:
+    """One line of printable text."""
+    text = "" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def as_csv(rows: Sequence[Row]) -> str:
+    """Every column, unrounded. An undefined value is an empty cell."""
+    keys = list({key: None for row in rows for key in row})
+    text = io.StringIO()
+    lines: list[list[Any]] = [keys, *([row.get(key) for key in keys] for row in rows)]
+    csv.writer(text).writerows([_not_a_formula(value) for value in line] for line in lines)
+    return text.getvalue()
+
+
+def as_text(table: Table) -> str:
+    return _tabulate(table, "simple", str)
+
+
+def as_markdown(table: Table) -> str:
+    # An underscore between letters is no emphasis, so `train_dropout` may stay as it is.
+    special = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
+    return _tabulate(table, "pipe", lambda text: special.sub(r"\\\g<0>", text)) + "\n"
+
+
+def as_latex(table: Table) -> str:
+    """A `tabular` for the booktabs package, with each row's intervals on a line below it."""
+
+    def line(texts: Sequence[str], style: str = "") -> str:
+        return " & ".join(text and style + text.translate(_LATEX) for text in texts) + r" \\"
+
+    columns = "".join(side[0] for side in _alignment(table))
+    lines = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", line(table.headers), r"\midrule"]
+    for row in table.rows:
+        lines.append(line([entry.text for entry in row]))
+        if any(entry.interval for entry in row):
+            lines.append(line([entry.interval for entry in row], r"\scriptsize ") + "[2pt]")
+    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
+
+
+def _alignment(table: Table) -> list[str]:
+    return ["left" if i < table.label_columns else "right" for i in range(len(table.headers))]
+
+
+def _tabulate(table: Table, style: str, escape: Callable[[str], str]) -> str:
+    return tabulate.tabulate(
+        [[f"{escape(entry.text)} {entry.interval}" for entry in row] for row in table.rows],
+        [escape(header) for header in table.headers],
+        tablefmt=style,
+        colalign=_alignment(table) if table.rows else None,
+        disable_numparse=True,
+    )
+
+
+def _not_a_formula(value: Any) -> Any:
+    """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
+    risky = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if risky else value
