@@ -1,0 +1,27 @@
+"""English: the wordings that the constructions carry, and the choice between "a" and "an"."""
+
+from tfdegen.shapeworld.grammar import Grammar, Words
+from tfdegen.shapeworld.phrases import Extreme, Kind, Nearest, The
+from tfdegen.shapeworld.predicates import Is, Proximity, Relation
+from tfdegen.shapeworld.quantifiers import Count, Proportion, Ratio
+from tfdegen.shapeworld.sentences import Compound, Exists, Statement
+from tfdegen.shapeworld.tallies import Difference, Multiple
+
+# Where two constructions read the same words with the same meaning, the earlier one wins.
+NODES = (
+    *(Kind, The, Extreme, Nearest, Is, Relation, Proximity),
+    *(Exists, Statement, Proportion, Count, Ratio, Difference, Multiple, Compound),
+)
+
+
+def _articles(words: Words) -> Words:
+    return tuple(
+        "an" if word == "a" and following[0] in "aeiou" else word
+        for word, following in zip(words, (*words[1:], "."), strict=False)
+    )
+
+
+ENGLISH = Grammar({node: (node.WORDINGS, node.LEXICON) for node in NODES}, _articles, {"an": "a"})
+WORDS = ENGLISH.words
+parse = ENGLISH.parse
+realize = ENGLISH.realize

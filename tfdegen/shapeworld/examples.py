@@ -1,0 +1,132 @@
+"""Turns example numbers into worlds and captions, as numbers: no pixels and no words yet."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tfdegen.errors import UserError
+from tfdegen.shapeworld import sampling
+from tfdegen.shapeworld.config import DatasetConfig
+from tfdegen.shapeworld.draws import Array, Draws, first_success
+from tfdegen.shapeworld.edits import EXCHANGES, FALSE_KINDS
+from tfdegen.shapeworld.proposals import CONSTRUCTION_NAMES
+from tfdegen.shapeworld.scene import FALSE, Scene
+from tfdegen.shapeworld.search import KIND, NEW, OLD, CaptionSearch, Cases
+from tfdegen.shapeworld.tree import build
+from tfdegen.shapeworld.worlds import Worlds
+
+_WORLDS_TRIED = 400
+_IS_EXCHANGE = np.isin(FALSE_KINDS, list(EXCHANGES))
+
+
+class Plan(NamedTuple):
+    """N worlds with K captions each."""
+
+    worlds: Worlds
+    recipes: Array  # [N, K, 3]
+    leaves: Array  # [N, K, width]
+    labels: Array  # bool [N, K]
+    kinds: Array  # [N, K], an index into FALSE_KINDS
+
+    def subset(self, rows: slice) -> "Plan":
+        return Plan(*(part[rows] for part in self))  # type: ignore[index]
+
+
+class Planner:
+    def __init__(self, config: DatasetConfig, search: CaptionSearch, split: str, true_only: bool):
+        self._config, self._search, self._split = config, search, split
+        self._true_only = true_only
+        self._withheld = split == "withheld"
+        # Every caption of the withheld split names the combination, so the image must vary.
+        self._two_images = not true_only and (config.captions.paired or self._withheld)
+
+    def plan(self, indices: Array, seed: int, captions: int) -> Plan:
+        """The first caption chooses the world, so asking for more captions changes neither."""
+        search = self._search
+        paired = self._two_images and self._config.captions.paired
+        draws = Draws.seeded(seed, self._split, indices // 2 if paired else indices)
+        recipes = search.draw_recipes(draws.child("recipe"))
+        worlds, others, contrasts = self.first_captions(recipes, draws.child("world"))
+        labels = draws.child("label").block(captions).T < (1 if self._true_only else 0.5)
+        recipes = np.repeat(recipes[:, None], captions, axis=1)
+        contrasts = np.repeat(contrasts[:, None], captions, axis=1)
+        if self._two_images:
+            labels[:] = (labels[:, 0] ^ (paired & (indices % 2 == 1)))[:, None]
+            rows = np.arange(len(worlds)) + len(worlds) * ~labels[:, 0]
+            worlds = Worlds.concatenate([worlds, others])[rows]
+        elif captions > 1:
+            self._add_captions(worlds, others, recipes, contrasts, draws.child("more"))
+        shows_true = labels[..., None] | self._two_images
+        leaves = np.where(shows_true, search.true_leaves(contrasts), search.false_leaves(contrasts))
+        return Plan(worlds, recipes, leaves, labels, contrasts[..., KIND])
+
+    def first_captions(self, recipes: Array, draws: Draws) -> tuple[Worlds, Worlds, Array]:
+        """Worlds, second worlds, and a contrast for each. Worlds that allow none are drawn again."""
+
+        def attempt(items: Array, numbers: Array) -> tuple[Array, list[Array]]:
+            own, count = draws[items].child(numbers), len(items)
+            both, rows = self._two_worlds(own), np.arange(count)
+            cases = Cases(Scene(both, clear=True), rows, rows + count, recipes[items], own)
+            found, contrasts = self._search.find(cases, self._true_only, self._withheld)
+            worlds, others = both[:count], both[count:]
+            if self._two_images:
+                legal, others = self._false_worlds(worlds, others, cases.recipes, contrasts)
+                found &= legal
+            return found, [contrasts, *worlds.arrays(), *others.arrays()]
+
+        found, (contrasts, *arrays) = first_success(
+            len(draws), attempt, _WORLDS_TRIED, round_size=48
+        )
+        if not found.all():
+            name = CONSTRUCTION_NAMES[recipes[~found][0, 0]]
+            raise UserError(
+                f"found no '{name}' caption for the {self._split} split in {_WORLDS_TRIED} worlds; "
+                "give worlds more objects, variety or overlap, or change captions.constructions or "
+                "captions.false_captions"
+            )
+        half = len(arrays) // 2
+        return Worlds(*arrays[:half]), Worlds(*arrays[half:]), contrasts
+
+    def _two_worlds(self, draws: Draws) -> Worlds:
+        """The worlds, followed by the second worlds."""
+        both = Draws(np.concatenate([draws.child("first").keys, draws.child("second").keys]))
+        allowed = self._config.counts(self._split)
+        counts = np.take(allowed, both.below(len(allowed)))
+        withheld = (np.arange(len(both)) < len(draws)) & self._withheld
+        return sampling.sample_worlds(self._config, counts, withheld, both)
+
+    def _false_worlds(
+        self, worlds: Worlds, others: Worlds, recipes: Array, contrasts: Array
+    ) -> tuple[Array, Worlds]:
+        """Worlds in which the true captions are false. After an exchange, that is the same world
+        with the same exchange made in it."""
+        config, search, kinds = self._config, self._search, contrasts[:, KIND]
+        legal, changed = sampling.exchanged(
+            config.worlds, worlds, kinds, contrasts[:, OLD], contrasts[:, NEW]
+        )
+        if not self._withheld:
+            lacking = sampling.combination_mask(config.combinations(withheld=True))
+            legal &= ~lacking[changed.color, changed.shape].any(axis=1)
+        scene, groups = Scene(changed, clear=True), search.groups(recipes)
+        for group in np.unique(groups).tolist():
+            rows = np.flatnonzero(groups == group)
+            caption = build(search.structures[group], search.true_leaves(contrasts)[rows].T)
+            legal[rows] &= caption.truth(scene[rows]) == FALSE
+        exchange = _IS_EXCHANGE[kinds]
+        rows = np.arange(len(worlds)) + len(worlds) * exchange
+        return legal | ~exchange, Worlds.concatenate([others, changed])[rows]
+
+    def _add_captions(
+        self, worlds: Worlds, others: Worlds, recipes: Array, contrasts: Array, draws: Draws
+    ) -> None:
+        """Replaces the copies of each first caption, wherever the world allows another."""
+        rows, slots = np.indices((len(worlds), recipes.shape[1] - 1)).reshape(2, -1)
+        scenes = Scene(Worlds.concatenate([worlds, others]), clear=True)
+        for number in range(3):
+            own = draws[rows].child(slots).child(np.array(number))
+            wanted = self._search.draw_recipes(own.child("recipe"))
+            cases = Cases(scenes, rows, rows + len(worlds), wanted, own)
+            found, more = self._search.find(cases, self._true_only, self._withheld)
+            places = rows[found], slots[found] + 1
+            recipes[places], contrasts[places] = wanted[found], more[found]
+            rows, slots = rows[~found], slots[~found]

@@ -1,0 +1,53 @@
+"""Truth values for trees, and verdicts for sentences."""
+
+import collections
+from collections.abc import Sequence
+
+import numpy as np
+
+from tfdegen.shapeworld.draws import Array
+from tfdegen.shapeworld.english import parse
+from tfdegen.shapeworld.scene import Scene
+from tfdegen.shapeworld.tree import Caption, build, flatten
+from tfdegen.shapeworld.worlds import Worlds
+
+VERDICTS = ("true", "false", "undefined", "ungrammatical")
+_BY_TRUTH = {1: "true", -1: "false", 0: "undefined"}
+_AT_ONCE = 4096  # bounds the memory of the tables of pairs
+
+
+def evaluate(captions: Caption | Sequence[Caption], worlds: Worlds) -> Array:
+    """int8 [N]: 1 where true, -1 where false, 0 where undefined.
+
+    Give one tree for all the worlds, or one for each.
+    """
+    if isinstance(captions, Caption):
+        scene, starts = Scene(worlds), range(_AT_ONCE, len(worlds), _AT_ONCE)
+        parts = np.split(np.arange(len(worlds)), starts)
+        return np.concatenate([captions.truth(scene[rows]) for rows in parts])
+    _check_lengths(captions, worlds)
+    groups = collections.defaultdict(list)
+    for row, caption in enumerate(captions):
+        structure, leaves = flatten(caption)
+        groups[structure, row // _AT_ONCE].append([row, *leaves])
+    scene, truth = Scene(worlds), np.zeros(len(worlds), np.int8)
+    for (structure, _), table in groups.items():
+        rows, *columns = np.array(table).T
+        truth[rows] = build(structure, columns).truth(scene[rows])
+    return truth
+
+
+def judge(sentences: Sequence[str], worlds: Worlds) -> list[str]:
+    """One of VERDICTS for each sentence, against the world in the same place."""
+    _check_lengths(sentences, worlds)
+    parsed = {row: tree for row, tree in enumerate(map(parse, sentences)) if tree is not None}
+    verdicts = ["ungrammatical"] * len(sentences)
+    truth = evaluate(list(parsed.values()), worlds[np.array(list(parsed), np.intp)])
+    for row, value in zip(parsed, truth.tolist(), strict=True):
+        verdicts[row] = _BY_TRUTH[value]
+    return verdicts
+
+
+def _check_lengths(captions: Sequence[object], worlds: Worlds) -> None:
+    if len(captions) != len(worlds):
+        raise ValueError(f"{len(captions)} captions for {len(worlds)} worlds; give one for each")
