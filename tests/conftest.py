@@ -3,7 +3,9 @@ from pathlib import Path
 
 import pytest
 
-os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+from tfdegen import machine
+
+machine.prepare()
 
 
 @pytest.fixture(scope="session")

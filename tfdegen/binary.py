@@ -8,6 +8,7 @@ from typing import Any, Protocol
 
 from absl import flags
 
+from tfdegen import machine
 from tfdegen.errors import UserError
 
 HELP_FLAGS = {"-h", "-help", "--help", "--helpfull", "--helpshort"}
@@ -23,8 +24,7 @@ class Binary(Protocol):
 
 def execute(program: str, binary: Binary, argv: Sequence[str]) -> int:
     """Returns the exit status."""
-    # TensorFlow's start-up notices would bury progress bars and one-line errors.
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    machine.prepare()
     values = flags.FlagValues()
     binary.define_flags(values)
     argument_names = getattr(binary, "ARGUMENTS", "")

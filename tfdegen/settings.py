@@ -40,10 +40,9 @@ def read_yaml(name_or_path: str | Path, *folders: str) -> dict[str, Any]:
     }
     path = bundled.get(str(name_or_path), Path(name_or_path))
     if not path.is_file():
-        raise UserError(
-            f"'{name_or_path}' is neither a YAML file nor one of the bundled: {', '.join(bundled)}"
-        )
-    document = _parse_yaml(files.read_text(path), str(path))
+        choices = f"; the bundled names are {', '.join(bundled)}" if bundled else ""
+        raise UserError(f"there is no YAML file '{name_or_path}'{choices}")
+    document = parse_yaml(files.read_text(path), str(path))
     if not isinstance(document, dict):
         raise UserError(f"{path} must hold `key: value` lines")
     return document
@@ -61,7 +60,7 @@ def override(document: dict[str, Any], assignments: Iterable[str]) -> None:
             target = target.setdefault(section, {})
             if not isinstance(target, dict):
                 raise UserError(f"--set={assignment}: '{section}' is a value, not a section")
-        target[last] = _parse_yaml(value, f"--set={assignment}")
+        target[last] = parse_yaml(value, f"--set={assignment}")
 
 
 def build(kind: type[T], document: Any, source: str | Path) -> T:
@@ -97,7 +96,7 @@ def _keys(kind: Any, prefix: str = "") -> Iterator[str]:
             yield from _keys(argument, prefix)
 
 
-def _parse_yaml(text: str, source: str) -> Any:
+def parse_yaml(text: str, source: str) -> Any:
     try:
         return yaml.safe_load(text)
     except yaml.YAMLError as error:

@@ -1,0 +1,22 @@
+task: captioning
+data:
+  min_word_count: 5
+model:
+  cell: gru
+  units: 384
+  embedding_size: 256
+  normalize_features: true
+  first_state_activation: tanh
+  image_at_every_step: true
+  feature_dropout: 0.5
+  first_state_dropout: 0.2
+  embedding_dropout: 0.2
+  output_dropout: 0.4
+training:
+  steps: 2000
+  learning_rate: 1.5e-3
+  warmup_steps: 50
+  decay: cosine
+  weight_decay: 0.1
+  monitor: cider
+  patience: null

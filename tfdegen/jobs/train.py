@@ -1,0 +1,66 @@
+"""Trains a network in a work directory, or resumes it."""
+
+import dataclasses
+from pathlib import Path
+
+from tfdegen import files
+from tfdegen.config import Config
+from tfdegen.errors import UserError
+from tfdegen.nn import lesioning
+from tfdegen.runs import Run
+from tfdegen.tasks import catalogue
+from tfdegen.tasks.task import Task
+from tfdegen.training import strategies
+from tfdegen.training.checkpoints import Progress
+from tfdegen.training.loop import Loop
+
+
+def train(
+    config: Config, workdir: Path, data_dir: Path | None = None, num_replicas: int | None = None
+) -> Progress:
+    strategy = strategies.create(num_replicas)
+    with files.exclusive(workdir):
+        run = _plan(config, workdir, data_dir)
+        with strategy.scope():
+            task = catalogue.create(run)
+        if run.facts and (changed := _changed_facts(task)):
+            raise UserError(
+                f"{workdir} began on other data (its {changed} differ); give the same data to "
+                "resume, or another --workdir"
+            )
+        loop = Loop(task, run, strategy)
+        if not run.last_checkpoint.exists():
+            _initialize(task)
+        dataclasses.replace(run, facts=task.facts).save()
+        progress = loop.train()
+        files.write_json(run.history, progress.history)
+    return progress
+
+
+def _plan(config: Config, workdir: Path, data_dir: Path | None) -> Run:
+    if Run.exists(workdir):
+        run = Run.open(workdir, data_dir)
+        # With no checkpoint there is nothing to lose, so a config that failed can be mended.
+        if run.last_checkpoint.parent.exists():
+            run.require_config(config)
+            return run
+    if config.recovery:
+        source = Run.open_trained(Path(config.recovery.workdir), data_dir)
+        return Run(workdir, config, source.data_dir, source.facts)
+    return Run(workdir, config, data_dir, {})
+
+
+def _changed_facts(task: Task) -> str | None:
+    now = task.learn_facts()
+    # The manifest's check covers the encoder, whose file may move.
+    return next((name for name in now if name != "encoder" and now[name] != task.facts[name]), None)
+
+
+def _initialize(task: Task) -> None:
+    recovery = task.config.recovery
+    if not recovery:
+        task.initialize()
+        return
+    task.load_best(Run.open_trained(Path(recovery.workdir)))
+    for weight, value in lesioning.changed_weights(task.network, recovery.lesion):
+        weight.assign(value)

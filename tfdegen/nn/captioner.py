@@ -1,0 +1,116 @@
+"""The captioner of Li, Zhang and Rudzicz: an image vector sets the first state of a word decoder."""
+
+from typing import NamedTuple
+
+import keras
+import tensorflow as tf
+
+from tfdegen import config
+from tfdegen.lesion import Site
+from tfdegen.nn.damage import Damage
+from tfdegen.nn.network import Anatomy, Network, dense, matrices
+from tfdegen.nn.recurrence import Packing, Recurrence
+
+# Ends a caption, and is also the input before its first word.
+BOUNDARY = 0
+
+
+class Context(NamedTuple):
+    """All that the decoder carries from word to word, as [N, ·] tensors."""
+
+    states: list[tf.Tensor]
+    # What the image adds to each step's projected input; it has no columns unless configured.
+    image: tf.Tensor
+
+
+class Captioner(Network):
+    """Decodes feature vectors. With a `vision` layer, the task makes them from pixels."""
+
+    def __init__(
+        self,
+        model: config.Decoder,
+        words: int,
+        features: int,
+        vision: keras.layers.Layer | None = None,
+    ) -> None:
+        super().__init__(name="captioner")
+        self.model, self.features, self.vision = model, features, vision
+        self.recurrence = Recurrence(words, model)
+        cell = self.recurrence.cell
+        first = sum(cell.state_size)
+        self.first_state = dense(
+            "first_state", features, first, activation=model.first_state_activation
+        )
+        self.reminder = (
+            dense("reminder", first, cell.blocks * cell.units, use_bias=False)
+            if model.image_at_every_step
+            else None
+        )
+        self.readout = dense("readout", model.units, words)
+        self.built = True
+
+    def anatomy(self) -> dict[Site, Anatomy]:
+        return {
+            "features": Anatomy(self.features, matrices(self.vision)),
+            "first_state": Anatomy(self.first_state.units, matrices(self.first_state)),
+            "embedding": Anatomy(self.model.embedding_size, matrices(self.recurrence.embedding)),
+            "state": Anatomy(self.model.units, matrices(self.recurrence.cell)),
+            "output": Anatomy(self.model.units, matrices(self.readout)),
+        }
+
+    def training_dropouts(self) -> dict[Site, float]:
+        return {
+            "features": self.model.feature_dropout,
+            "first_state": self.model.first_state_dropout,
+            "embedding": self.model.embedding_dropout,
+            "state": self.model.train_dropout,
+            "output": self.model.output_dropout,
+        }
+
+    def begin(self, features: tf.Tensor, damage: Damage) -> Context:
+        if self.model.normalize_features:
+            features = tf.math.l2_normalize(features, 1) * self.features**0.5
+        first = damage("first_state", self.first_state(damage("features", features)))
+        image = self.reminder(first) if self.reminder else first[:, :0]
+        return Context(tf.split(first, self.recurrence.cell.state_count, 1), image)
+
+    def step(
+        self, tokens: tf.Tensor, context: Context, damage: Damage, rows: tf.Tensor, step: tf.Tensor
+    ) -> tuple[tf.Tensor, Context]:
+        """Reads one word for each of `rows`, and gives the logits of the next."""
+        projected = self.recurrence.project(tokens, damage, rows, step)
+        if self.reminder:
+            projected += context.image
+        states = self.recurrence.advance(projected, context.states, damage, rows, step)
+        return self._logits(states[0], damage, rows, step), Context(states, context.image)
+
+    def surprisal(
+        self,
+        features: tf.Tensor,
+        targets: tf.Tensor,
+        lengths: tf.Tensor,
+        damage: Damage,
+        smoothing: float = 0.0,
+    ) -> tf.Tensor:
+        """Each caption's summed cross-entropy. `targets` is [N, T], with its closing boundary."""
+        packing, context = Packing.of(lengths), self.begin(features, damage)
+        previous = tf.pad(targets, [[0, 0], [1, 0]], constant_values=BOUNDARY)
+        projected = self.recurrence.project(
+            packing.pack(previous), damage, packing.rows, packing.steps
+        )
+        if self.reminder:
+            projected += tf.gather(context.image, packing.rows)
+        hidden = self.recurrence.unroll(projected, context.states, packing, damage)
+        logits = self._logits(hidden, damage, packing.rows, packing.steps)
+        wanted = packing.pack(targets)
+        losses = tf.nn.sparse_softmax_cross_entropy_with_logits(wanted, logits)
+        if smoothing:
+            losses += smoothing * (
+                tf.gather(logits, wanted, batch_dims=1) - tf.reduce_mean(logits, 1)
+            )
+        return tf.math.unsorted_segment_sum(losses, packing.rows, tf.shape(lengths)[0])
+
+    def _logits(
+        self, hidden: tf.Tensor, damage: Damage, rows: tf.Tensor, step: tf.Tensor
+    ) -> tf.Tensor:
+        return self.readout(damage("output", hidden, rows, step))

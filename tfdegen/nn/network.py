@@ -1,0 +1,34 @@
+"""What every lesionable network offers."""
+
+from typing import Any, NamedTuple
+
+import keras
+
+from tfdegen.lesion import Site
+
+
+class Anatomy(NamedTuple):
+    """A site's size, and the matrices that weight lesions there act on."""
+
+    units: int
+    weights: list[keras.Variable]
+
+
+class Network(keras.layers.Layer):
+    """Its weights exist once it is constructed, and each has a path that no other shares."""
+
+    def anatomy(self) -> dict[Site, Anatomy]:
+        raise NotImplementedError
+
+    def training_dropouts(self) -> dict[Site, float]:
+        raise NotImplementedError
+
+
+def dense(name: str, inputs: int, outputs: int, **options: Any) -> keras.layers.Dense:
+    layer = keras.layers.Dense(outputs, name=name, **options)
+    layer.build((None, inputs))
+    return layer
+
+
+def matrices(*layers: keras.layers.Layer | None) -> list[keras.Variable]:
+    return [weight for layer in layers if layer for weight in layer.weights if weight.ndim > 1]

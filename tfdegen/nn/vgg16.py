@@ -1,0 +1,151 @@
+"""Keras's VGG16 up to fc2, frozen, with the paper's weights or others."""
+
+import logging
+from collections.abc import Callable
+from pathlib import Path
+
+import huggingface_hub
+import keras
+import numpy as np
+import safetensors
+import tensorflow as tf
+
+from tfdegen.data import manifest
+from tfdegen.errors import UserError
+from tfdegen.nn import winograd
+
+SIZE = 224
+PAPER_WEIGHTS = "timm/vgg16.tv_in1k"
+KERAS_WEIGHTS = "imagenet"
+_KERAS_URL = (
+    "https://storage.googleapis.com/tensorflow/keras-applications/vgg16/"
+    "vgg16_weights_tf_dim_ordering_tf_kernels.h5"
+)
+_TORCH_CONVOLUTIONS = (0, 2, 5, 7, 10, 12, 14, 17, 19, 21, 24, 26, 28)
+# The early blocks' activations fit the processor's cache only for one image at a time.
+_BLOCKS_BY_IMAGE = 3
+
+
+def find_weights(weights: str) -> tuple[manifest.Encoder, Path]:
+    """`weights` is one of the two names above, a `.safetensors` file or a Keras `.h5` file."""
+    if weights in (PAPER_WEIGHTS, KERAS_WEIGHTS):
+        path = _download(weights)
+    else:
+        path = Path(weights).absolute()
+        weights = str(path)
+        if not path.is_file() or path.suffix not in (".safetensors", ".h5"):
+            raise UserError(
+                f"--weights: {path} is not a .safetensors or .h5 file; the named choices are "
+                f"{PAPER_WEIGHTS} and {KERAS_WEIGHTS}"
+            )
+    from_torch = path.suffix == ".safetensors"
+    return manifest.Encoder(
+        weights, "torch" if from_torch else "caffe", manifest.sha256(path)
+    ), path
+
+
+def reopen(encoder: manifest.Encoder, weights: str | None = None) -> "Vgg16":
+    """The encoder that made some records, from where it was then or from `weights`."""
+    found, path = find_weights(weights or encoder.weights)
+    if found != encoder:
+        raise UserError(
+            f"{found.weights} are not the VGG16 weights that made this run's records "
+            f"(SHA-256 {encoder.sha256[:12]}); name those with --weights"
+        )
+    return Vgg16(found, path)
+
+
+class Vgg16:
+    """uint8 RGB [N, 224, 224, 3] to fc2 after its ReLU, [N, 4096]."""
+
+    def __init__(self, encoder: manifest.Encoder, path: Path) -> None:
+        self._preprocessing = encoder.preprocessing
+        whole = keras.applications.VGG16(weights=None)
+        try:
+            if encoder.preprocessing == "torch":
+                _load_torch_weights(whole, path)
+            else:
+                whole.load_weights(path)
+        except (safetensors.SafetensorError, ValueError, OSError) as error:
+            raise UserError(f"{path} does not hold VGG16's weights: {error}") from None
+        self.model = keras.Model(whole.input, whole.get_layer("fc2").output, name="vgg16")
+        self.model.trainable = False
+
+    def __call__(self, pixels: tf.Tensor) -> tf.Tensor:
+        return self.model(self._normalize(pixels), training=False)
+
+    def fastest(self) -> Callable[[tf.Tensor], tf.Tensor]:
+        """The same function, traced: by cuDNN on a GPU, and by Winograd's method on a CPU."""
+        signature = [tf.TensorSpec([None, SIZE, SIZE, 3], tf.uint8)]
+        function = self.__call__ if tf.config.list_logical_devices("GPU") else self._winograd()
+        return tf.function(function, signature, autograph=False).get_concrete_function()
+
+    def _normalize(self, pixels: tf.Tensor) -> tf.Tensor:
+        images = tf.cast(pixels, tf.float32)
+        if self._preprocessing == "caffe":
+            return keras.applications.vgg16.preprocess_input(images)
+        return (images / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
+
+    def _winograd(self) -> Callable[[tf.Tensor], tf.Tensor]:
+        blocks = [
+            winograd.Block(
+                [
+                    (layer.kernel.value, layer.bias.value)
+                    for layer in self.model.layers
+                    if layer.name.startswith(f"block{number}_conv")
+                ]
+            )
+            for number in range(1, 6)
+        ]
+
+        def through(images: tf.Tensor, stack: list[winograd.Block]) -> tf.Tensor:
+            activations = winograd.Tiled.from_images(images)
+            for block in stack:
+                activations = block(activations)
+            return activations.to_images()
+
+        def encode(pixels: tf.Tensor) -> tf.Tensor:
+            middle = tf.map_fn(
+                lambda image: through(image[None], blocks[:_BLOCKS_BY_IMAGE])[0],
+                self._normalize(pixels),
+                parallel_iterations=1,
+            )
+            features = through(middle, blocks[_BLOCKS_BY_IMAGE:])
+            for name in ("flatten", "fc1", "fc2"):
+                features = self.model.get_layer(name)(features)
+            return features
+
+        return encode
+
+
+def _download(name: str) -> Path:
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    try:
+        if name == KERAS_WEIGHTS:
+            return Path(keras.utils.get_file(origin=_KERAS_URL, cache_subdir="models"))
+        return Path(huggingface_hub.hf_hub_download(name, "model.safetensors"))
+    # Keras reports a failed download as a bare Exception.
+    except Exception as error:
+        source = _KERAS_URL if name == KERAS_WEIGHTS else f"model.safetensors of {name}"
+        raise UserError(
+            f"cannot download VGG16's weights ({type(error).__name__}); fetch {source} on "
+            "another machine and give it with --weights=FILE"
+        ) from None
+
+
+def _load_torch_weights(model: keras.Model, path: Path) -> None:
+    convolutions = [layer for layer in model.layers if isinstance(layer, keras.layers.Conv2D)]
+    layers = [*convolutions, model.get_layer("fc1"), model.get_layer("fc2")]
+    names = [f"features.{number}" for number in _TORCH_CONVOLUTIONS]
+    with safetensors.safe_open(path, "numpy") as file:
+        from_timm = "pre_logits.fc1.weight" in file.keys()  # noqa: SIM118 (it is not a dict)
+        names += (
+            ["pre_logits.fc1", "pre_logits.fc2"] if from_timm else ["classifier.0", "classifier.3"]
+        )
+        for layer, name in zip(layers, names, strict=True):
+            kernel: np.ndarray = file.get_tensor(f"{name}.weight")
+            side = {"fc1": 7, "fc2": 1}.get(layer.name, 3)
+            # PyTorch orders a kernel [out, in, y, x], and flattens channels first.
+            kernel = tf.transpose(kernel.reshape(len(kernel), -1, side, side), [2, 3, 1, 0])
+            layer.kernel.assign(tf.reshape(kernel, [*layer.kernel.shape[:-2], -1, kernel.shape[3]]))
+            layer.bias.assign(file.get_tensor(f"{name}.bias"))

@@ -1,0 +1,177 @@
+"""The one training loop. It never asks which task it runs."""
+
+import concurrent.futures
+import contextlib
+import math
+import signal
+import threading
+import time
+from collections.abc import Iterator
+
+import numpy as np
+import tensorflow as tf
+import tqdm
+
+from tfdegen.errors import UserError
+from tfdegen.runs import Run
+from tfdegen.training import checkpoints
+from tfdegen.training.checkpoints import Progress
+from tfdegen.training.step import Batch, Scores, Step, Trainable
+from tfdegen.training.summaries import Summaries
+
+_STEPS_BETWEEN_ENDLESS_VALIDATIONS = 500
+_STEPS_BETWEEN_LOGS = 20
+_SECONDS_BETWEEN_CHECKPOINTS = 120
+
+
+class Loop:
+    def __init__(self, task: Trainable, run: Run, strategy: tf.distribute.Strategy) -> None:
+        self._task, self._run, self._training = task, run, run.config.training
+        if self._training.batch_size < strategy.num_replicas_in_sync:
+            raise UserError("training.batch_size is smaller than the number of replicas")
+        self._step = Step(task, self._training, strategy)
+        self._weights = checkpoints.weights_of(task.network)
+        self._variables = {**self._weights, **self._step.optimizer.slots}
+        self._summaries = Summaries(run.tensorboard)
+        self.progress = Progress()
+        if run.last_checkpoint.exists():
+            self.progress = checkpoints.load(run.last_checkpoint, self._variables)
+
+    def train(self) -> Progress:
+        """Trains to the end. Ctrl-C or SIGTERM saves, then raises `KeyboardInterrupt`."""
+        try:
+            with contextlib.closing(self._summaries), _noting_signals() as interrupted:
+                self._train(interrupted)
+        except FloatingPointError:
+            kept = self._run.last_checkpoint.parent
+            raise UserError(
+                f"the loss stopped being finite at step {self.progress.step}"
+                + (f" (the last good checkpoints are in {kept})" if kept.exists() else "")
+                + "; lower training.learning_rate or set training.clip_norm, in a new --workdir"
+            ) from None
+        return self.progress
+
+    def _train(self, interrupted: threading.Event) -> None:
+        progress, steps = self.progress, self._training.steps
+        if progress.finished:
+            return
+        period = self._steps_between_validations()
+        self._saved_at = self._ticked_at = time.monotonic()
+        logged_step, logged_seconds = progress.step, progress.seconds
+        if self._run.config.recovery and not progress.history:
+            self._validate()
+        with (
+            tqdm.tqdm(desc="train", total=steps, initial=progress.step, unit="step") as bar,
+            contextlib.closing(self._batches(progress.step)) as batches,
+        ):
+            while not progress.finished:
+                totals, stop = self._step(next(batches), progress.step, interrupted.is_set())
+                progress.step += 1
+                self._record(totals)
+                bar.update()
+                if progress.step % _STEPS_BETWEEN_LOGS == 0 or progress.step == steps:
+                    examples = (progress.step - logged_step) * self._training.batch_size
+                    speed = {"examples_per_second": examples / (progress.seconds - logged_seconds)}
+                    self._summaries.scalars("train", progress.step, _means(totals) | speed)
+                    bar.set_postfix(loss=f"{_means(progress.totals)['loss']:.3f}", refresh=False)
+                    logged_step, logged_seconds = progress.step, progress.seconds
+                if progress.step % period == 0 or progress.step == steps:
+                    value = self._validate()
+                    bar.set_description(f"train (validation {self._training.monitor} {value:.4g})")
+                elif stop or time.monotonic() - self._saved_at > _SECONDS_BETWEEN_CHECKPOINTS:
+                    self._save_last()
+                if stop and not progress.finished:
+                    raise KeyboardInterrupt
+
+    def _steps_between_validations(self) -> int:
+        if self._training.evaluate_every:
+            return self._training.evaluate_every
+        if self._task.epoch_size:
+            return math.ceil(self._task.epoch_size / self._training.batch_size)
+        return _STEPS_BETWEEN_ENDLESS_VALIDATIONS
+
+    def _batches(self, step: int) -> Iterator[Batch]:
+        """Makes each batch while the one before it trains."""
+        size = self._training.batch_size
+        positions = np.arange(step * size, (step + 1) * size)
+        with concurrent.futures.ThreadPoolExecutor(1) as pool:
+            coming = pool.submit(self._task.training_batch, positions)
+            while True:
+                positions = positions + size
+                ready, coming = coming, pool.submit(self._task.training_batch, positions)
+                yield ready.result()
+
+    def _record(self, totals: dict[str, np.ndarray]) -> None:
+        if not np.isfinite(totals["loss"][0]):
+            raise FloatingPointError
+        for name, pair in totals.items():
+            self.progress.totals[name] = (pair + self.progress.totals.get(name, 0.0)).tolist()
+        self._tick()
+
+    def _tick(self) -> None:
+        now = time.monotonic()
+        self.progress.seconds += now - self._ticked_at
+        self._ticked_at = now
+
+    def _validate(self) -> float:
+        progress, training = self.progress, self._training
+        splits = self._task.validate()
+        value = splits["validation"].get(training.monitor)
+        if value is None:
+            known = [name for name, each in splits["validation"].items() if each is not None]
+            raise UserError(f"training.monitor must be one of {', '.join(known)}")
+        if not math.isfinite(value):
+            raise FloatingPointError
+        for split, scores in splits.items():
+            self._summaries.scalars(split, progress.step, scores)
+        self._summaries.samples("validation", progress.step, self._task.samples())
+        self._summaries.flush()
+        self._tick()
+        scores_by_split = {"train": _means(progress.totals), **splits}
+        progress.history.append(
+            {"step": progress.step, "seconds": progress.seconds, **scores_by_split}
+        )
+        progress.totals = {}
+
+        sign = -1 if training.monitor.endswith("loss") else 1
+        if progress.best_value is None or sign * value > sign * progress.best_value:
+            progress.best_step, progress.best_value = progress.step, value
+            progress.validations_without_gain = 0
+            # Before the last one: a kill between the two then only repeats some steps.
+            checkpoints.save(self._run.best_checkpoint, self._weights, progress)
+        else:
+            progress.validations_without_gain += 1
+        progress.finished = (
+            progress.step >= training.steps
+            or progress.validations_without_gain == training.patience
+        )
+        self._save_last()
+        return value
+
+    def _save_last(self) -> None:
+        checkpoints.save(self._run.last_checkpoint, self._variables, self.progress)
+        self._saved_at = time.monotonic()
+
+
+def _means(totals: dict) -> Scores:
+    return {name: float(total / count) for name, (total, count) in totals.items() if count}
+
+
+@contextlib.contextmanager
+def _noting_signals() -> Iterator[threading.Event]:
+    """Defers Ctrl-C and SIGTERM to the end of a step. A second one acts at once."""
+    interrupted = threading.Event()
+
+    def note(*_: object) -> None:
+        if interrupted.is_set():
+            raise KeyboardInterrupt
+        interrupted.set()
+
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    numbers = [signal.SIGINT, signal.SIGTERM] if in_main_thread else []
+    previous = {number: signal.signal(number, note) for number in numbers}
+    try:
+        yield interrupted
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)

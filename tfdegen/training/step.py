@@ -1,0 +1,104 @@
+"""One optimisation step over all replicas, for any task."""
+
+from collections.abc import Mapping, Sequence
+from typing import Protocol
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from tfdegen import config
+from tfdegen.training.optimizer import Adam
+
+Batch = Mapping[str, np.ndarray]
+# Measure name to (sum, count). The one named `loss` is minimised.
+Totals = dict[str, tuple[tf.Tensor, tf.Tensor]]
+Scores = dict[str, float | None]
+
+
+class Trainable(Protocol):
+    """All that the loop sees of a task."""
+
+    @property
+    def network(self) -> keras.layers.Layer: ...
+
+    @property
+    def epoch_size(self) -> int | None:
+        """Examples in one pass over the training data, or None if it is endless."""
+
+    @property
+    def gradient_masks(self) -> Mapping[str, np.ndarray]:
+        """By weight path: zeros for elements that must not learn."""
+
+    def training_batch(self, positions: np.ndarray) -> Batch:
+        """The examples at these places in the stream. It depends on nothing else."""
+
+    def measure(self, batch: Mapping[str, tf.Tensor], training: bool) -> Totals: ...
+
+    def validate(self) -> dict[str, Scores]:
+        """Measures for `validation`, and for any other split that is worth a curve."""
+
+    def samples(self) -> Sequence[tuple[bytes | None, str]]:
+        """Encoded pictures with a text for each."""
+
+
+class Step:
+    """Sums are added over replicas and divided once, so the replica count changes no result."""
+
+    def __init__(
+        self, task: Trainable, training: config.Training, strategy: tf.distribute.Strategy
+    ) -> None:
+        self._task, self._strategy = task, strategy
+        self._weights = task.network.trainable_weights
+        with strategy.scope():
+            self.optimizer = Adam(self._weights, training)
+        self._traced = tf.function(self._on_all_replicas, autograph=False)
+
+    def __call__(self, batch: Batch, step: int, stop: bool) -> tuple[dict[str, np.ndarray], bool]:
+        """Returns each measure's [sum, count], and whether any worker asked to stop."""
+
+        def share(context: tf.distribute.experimental.ValueContext) -> dict[str, tf.Tensor]:
+            replicas, replica = context.num_replicas_in_sync, context.replica_id_in_sync_group
+            return {
+                name: tf.constant(np.array_split(values, replicas)[replica])
+                for name, values in batch.items()
+            }
+
+        shares = self._strategy.experimental_distribute_values_from_function(share)
+        totals, stops = self._traced(shares, tf.constant(step), tf.constant(float(stop)))
+        return {name: pair.numpy().astype(float) for name, pair in totals.items()}, bool(stops)
+
+    def _on_all_replicas(
+        self, shares: tf.distribute.DistributedValues, step: tf.Tensor, stop: tf.Tensor
+    ) -> tuple[dict[str, tf.Tensor], tf.Tensor]:
+        results = self._strategy.run(self._on_replica, (shares, step, stop))
+        return self._strategy.experimental_local_results(results)[0]
+
+    def _on_replica(
+        self, batch: Mapping[str, tf.Tensor], step: tf.Tensor, stop: tf.Tensor
+    ) -> tuple[dict[str, tf.Tensor], tf.Tensor]:
+        with tf.GradientTape() as tape:
+            own = self._task.measure(batch, training=True)
+        pairs = {
+            name: tf.stack([tf.cast(x, tf.float32) for x in pair]) for name, pair in own.items()
+        }
+        totals, stops = _sum_over_replicas((pairs, tf.identity(stop)))
+        gradients = tape.gradient(
+            own["loss"][0],
+            [weight.value for weight in self._weights],
+            output_gradients=1 / totals["loss"][1],
+            unconnected_gradients="zero",
+        )
+        gradients = _sum_over_replicas([tf.convert_to_tensor(each) for each in gradients])
+        masks = self._task.gradient_masks
+        gradients = [
+            gradient * masks[weight.path] if weight.path in masks else gradient
+            for weight, gradient in zip(self._weights, gradients, strict=True)
+        ]
+        self.optimizer.apply(gradients, step)
+        return totals, stops
+
+
+def _sum_over_replicas(values: tf.Tensor) -> tf.Tensor:
+    context = tf.distribute.get_replica_context()
+    return context.all_reduce("SUM", values) if context.num_replicas_in_sync > 1 else values

@@ -1,0 +1,36 @@
+"""Chooses the devices and machines that train."""
+
+import logging
+
+import tensorflow as tf
+
+from tfdegen.errors import UserError
+
+# A strategy would otherwise announce its devices, and that CPUs have no NCCL.
+tf.get_logger().setLevel(logging.ERROR)
+
+
+def create(num_replicas: int | None = None) -> tf.distribute.Strategy:
+    """Mirrors over all GPUs or the first `num_replicas`; with none, over logical CPU devices."""
+    if tf.config.list_physical_devices("GPU"):
+        devices = tf.config.list_logical_devices("GPU")
+    else:
+        devices = _logical_cpus(num_replicas or 1)
+    if num_replicas and num_replicas > len(devices):
+        raise UserError(f"--num_replicas={num_replicas}, but there are {len(devices)} GPUs")
+    return tf.distribute.MirroredStrategy([device.name for device in devices[:num_replicas]])
+
+
+def _logical_cpus(count: int) -> list[tf.config.LogicalDevice]:
+    cpu = tf.config.list_physical_devices("CPU")[0]
+    if count > len(tf.config.get_logical_device_configuration(cpu) or [cpu]):
+        try:
+            tf.config.set_logical_device_configuration(
+                cpu, [tf.config.LogicalDeviceConfiguration()] * count
+            )
+        except RuntimeError:
+            raise UserError(
+                f"TensorFlow has already started, so the CPU cannot be split into {count} replicas; "
+                "train in a new process"
+            ) from None
+    return tf.config.list_logical_devices("CPU")[:count]
