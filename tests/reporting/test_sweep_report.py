@@ -1,0 +1,103 @@
+import base64
+import csv
+import io
+from html.parser import HTMLParser
+
+import pytest
+from PIL import Image
+
+from tfdegen.reporting import paper, sweep_figures
+from tfdegen.reporting.sweep_report import Example, summary_table, write_sweep
+
+MARKUP = '<script>alert("x")</script>'
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.texts = [], []
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, text):
+        self.texts += filter(None, [text.strip()])
+
+
+def row(strength, lesion="dropout", run="gru", train_dropout=0.0, schedule="step", **measures):
+    condition = {"run": run, "train_dropout": train_dropout, "lesion": lesion, "kind": "dropout"}
+    return condition | {"site": "state", "schedule": schedule, "strength": strength} | measures
+
+
+def photograph(size):
+    buffer = io.BytesIO()
+    Image.new("RGB", size, "red").save(buffer, "JPEG")
+    return buffer.getvalue()
+
+
+def test_photograph_sweep(tmp_path):
+    rows = [
+        row(0.4, bleu_4=7.25, bleu_4_low=6.0, bleu_4_high=8.0, meteor=None, rouge_l=30.0),
+        row(0.0, bleu_4=15.5, meteor=None, rouge_l=40.0),
+    ]
+    example = Example(MARKUP, photograph((2000, 1000)), (MARKUP,), ("lesioned", MARKUP))
+    write_sweep(tmp_path, rows, [example], title=MARKUP, method=MARKUP)
+
+    names = {"results.csv", "table.md", "table.tex", "curves.png", "report.html"}
+    assert {path.name for path in tmp_path.iterdir()} == names
+    read = list(csv.DictReader(io.StringIO((tmp_path / "results.csv").read_text())))
+    assert (list(read[0]), read[0]["bleu_4"]) == (list(rows[0]), "7.25")
+    assert "7.2 [6.0, 8.0]" in (tmp_path / "table.md").read_text()
+    page = Page(tmp_path / "report.html")
+    assert "script" not in {tag for tag, _ in page.tags}
+    assert "gru|0|0|15.5|20.1" in "|".join(page.texts)
+    assert f"0|{MARKUP}|0.4|lesioned" in "|".join(page.texts)
+    images = [attributes["src"].split(",") for tag, attributes in page.tags if tag == "img"]
+    assert [kind for kind, _ in images] == [
+        f"data:image/{k};base64" for k in ("png", "jpeg", "png")
+    ]
+    assert Image.open(io.BytesIO(base64.b64decode(images[1][1]))).size == (480, 240)
+
+
+def test_many_lesions_with_verdicts(tmp_path):
+    rows = [row(s, f"noise@{n}", true_rate=1 - s, false_rate=s) for n in range(7) for s in (0, 0.5)]
+    example = Example("scene", None, (), ("a square", "") * 7, ("true", "ungrammatical") * 7)
+    write_sweep(tmp_path, rows, [example], title="Shapes", method="")
+    page = Page(tmp_path / "report.html")
+    assert page.tags.count(("span", {"class": "label ungrammatical"})) == 7
+    assert ("h2", {"id": "matched"}) in page.tags
+    assert ("h2", {"id": "paper"}) not in page.tags
+    assert sum(text.startswith("Only noise@") for text in page.texts) == 2
+
+
+def test_examples_must_match_the_rows(tmp_path):
+    with pytest.raises(ValueError, match="one caption for each row"):
+        write_sweep(
+            tmp_path, [row(0, accuracy=1)], [Example("a", None, (), ())], title="", method=""
+        )
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_papers_curve_is_dashed_in_its_runs_colour():
+    rows = [row(s, run=f"r{t}", train_dropout=t, bleu_4=9.0) for t in (0.2, 0.5) for s in (0, 0.2)]
+    lines = sweep_figures.dose_response(sweep_figures.split(rows), ["bleu_4"]).axes[0].lines
+    assert [line.get_linestyle() for line in lines] == ["-", "-", "--"]
+    assert lines[2].get_ydata().tolist() == [20.3, 19.0, 15.4, 3.3, 0.1]
+    assert lines[2].get_color() == lines[0].get_color() != lines[1].get_color()
+    assert paper.side_by_side([row(0, "noise@state", bleu_4=9.0)]) is None
+
+
+def test_lesions_of_unlike_scales_share_an_axis_and_schedules_stay_apart():
+    rows = [row(s, "noise", accuracy=0.5) for s in (0, 10, 40)]
+    rows += [row(s, schedule=name, accuracy=0.5) for name in ("step", "patient") for s in (0, 0.8)]
+    series = sweep_figures.split(rows)
+    assert [line.label for line in series] == ["noise", "dropout, step", "dropout, patient"]
+    lines = sweep_figures.dose_response(series, ["accuracy"]).axes[0].lines
+    assert [line.get_xdata().tolist() for line in lines] == [[0, 0.25, 1], [0, 1], [0, 1]]
+
+
+def test_summary_has_only_the_tasks_measures():
+    lines = summary_table([row(0.2, perplexity=41.26, perplexity_low=40, mattr=0.5)]).splitlines()
+    assert lines[0].split() == ["Lesion", "Strength", "Perplexity"]
+    assert lines[2].split() == ["dropout", "0.2", "41.3"]
