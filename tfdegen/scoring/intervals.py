@@ -103,19 +103,20 @@ def means(columns: Mapping[str, ArrayLike]) -> Statistic:
 def proportions(
     flags: Mapping[str, ArrayLike], images: Labels, patients: Labels | None = None, *, seed: int = 0
 ) -> Scores:
-    """How often each flag is set, with `_low` and `_high`.
+    """How often each flag is set, with `_low` and `_high`."""
+    return widen_to_wilson(bootstrap(means(flags), images, patients, seed=seed), flags)
 
-    The bootstrap's interval shrinks to a point when an event is never seen, so it is widened to
-    hold Wilson's.
-    """
-    scores = bootstrap(means(flags), images, patients, seed=seed)
+
+def widen_to_wilson(scores: Scores, flags: Mapping[str, ArrayLike]) -> Scores:
+    """A resampled interval shrinks to a point when an event is never seen; Wilson's does not."""
+    widened = dict(scores)
     for name, column in flags.items():
         low, high = scores[f"{name}_low"], scores[f"{name}_high"]
         if low is not None and high is not None:
             values = np.asarray(column, float)
             least, most = wilson(int(np.nansum(values)), int(np.isfinite(values).sum()))
-            scores |= _with_bounds(name, scores[name], min(low, least), max(high, most))
-    return scores
+            widened |= _with_bounds(name, scores[name], min(low, least), min(max(high, most), 1))
+    return widened
 
 
 def wilson(successes: int, trials: int) -> tuple[float, float]:

@@ -1,9 +1,10 @@
 """Captions to lower-case words, as coco-caption's Penn Treebank tokeniser splits them."""
 
 import functools
-import unicodedata
 
 import regex
+
+from tfdegen.reporting.spoken import normalize
 
 # coco-caption means to drop brackets, but keeps them under these names, and scores count them.
 BRACKETS = {"(": "-lrb-", ")": "-rrb-", "[": "-lsb-", "]": "-rsb-", "{": "-lcb-", "}": "-rcb-"}
@@ -17,8 +18,6 @@ _CONTRACTIONS = {
     "wanna": ("wan", "na"),
 }
 _ABBREVIATIONS = "mrs|mr|ms|dr|prof|jr|sr|st|ave|blvd|rd|mt|ft|vs|etc|inc|corp|co|ltd|bros|dept"
-# Typographic apostrophes and hyphens become plain; soft hyphens and byte-order marks go.
-_PLAIN = str.maketrans("’‘ʼ‐‑", "'''--", "\u00ad\ufeff")
 _TOKEN = regex.compile(
     rf"""
     -[lr][rsc]b-
@@ -48,7 +47,7 @@ def tokenize(text: str) -> list[str]:
 
 @functools.lru_cache(maxsize=1 << 16)
 def _tokenize_piece(piece: str) -> tuple[str, ...]:
-    piece = unicodedata.normalize("NFC", piece.lower().translate(_PLAIN))
+    piece = normalize(piece)
     if piece in BRACKETS:
         return (BRACKETS[piece],)
     parts = _CONTRACTIONS.get(piece) or _TOKEN.findall(piece)

@@ -1,0 +1,107 @@
+import csv
+import json
+
+import pytest
+
+from tfdegen import cli
+from tfdegen.scoring.transcripts import read_transcripts
+
+CHAT = """@UTF8
+@Begin
+@Languages:\teng
+@Participants:\tINV Investigator, PAR Participant
+@ID:\teng|test|INV|||||Investigator|||
+@ID:\teng|test|PAR|||||Participant|||
+*INV:\tplease tell me everything that you can see going on in this picture here for us now .
+*PAR:\t&-um <the boy> [/] the boy is &+st on a chair [: stool] [* s:r] . \x15100_200\x15
+%mor:\tdet|the
+*PAR:\t&=laughs xxx .
+*PAR:\the's (.) ge:ttin(g) &*INV:mhm 0the &-you_know uh
+\tice+cream@f +... [+ gram]
+@End
+"""
+SPOKEN = [
+    ["the", "boy", "the", "boy", "is", "on", "a", "chair"],
+    ["he's", "gettin", "ice-cream"],
+]
+
+
+def read(folder, text, name="a.cha", **options):
+    (folder / name).write_text(text, encoding="utf-8", newline="")
+    return read_transcripts([folder / name], **options)[0]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [CHAT, "\ufeff" + CHAT.replace("\n", "\r\n"), CHAT.replace("\t", "    "), f"\n{CHAT}\n\n"],
+)
+@pytest.mark.parametrize("name", ["a.cha", "a.txt"])
+def test_chat_words_are_as_spoken(text, name, tmp_path):
+    transcript = read(tmp_path, text, name)
+    assert (transcript.utterances, transcript.participant) == (SPOKEN, "PAR")
+
+
+def test_choosing_the_speaker(tmp_path):
+    assert len(read(tmp_path, CHAT, participant="inv").utterances) == 1
+    assert read(tmp_path, CHAT, participant="all").participant == "INV,PAR"
+    unnamed = CHAT.replace("PAR", "ANN").replace("Participant|", "Adult|")
+    assert read(tmp_path, unnamed.replace("ANN Participant", "ANN Adult")).utterances == SPOKEN
+    assert read(tmp_path, CHAT[: CHAT.index("*PAR")] + "@End\n").utterances == []
+
+
+def test_fillers_depend_on_the_language(tmp_path):
+    german = read(tmp_path, CHAT.replace("eng", "deu").replace(" uh", " um"))
+    assert (german.language, german.utterances[1][2]) == ("deu", "um")
+
+
+def test_plain_text(tmp_path):
+    text = "Mr. Lee, um, can’t see 2 dogs. “Why?” he said\n\nthe dog 's in the U.S. now ."
+    assert [" ".join(words) for words in read(tmp_path, text, "a.txt").utterances] == [
+        *("mr lee can't see two dogs", "why", "he said"),
+        "the dog's in the u-s now",
+    ]
+
+
+def test_analyze_reads_folders_and_writes_json_and_csv(tmp_path, capsys):
+    (tmp_path / "deep").mkdir()
+    for name, text in {"deep/b.CHA": CHAT, "a.txt": "", "._a.txt": "x", "c.wav": "x"}.items():
+        (tmp_path / name).write_text(text)
+    flags = [f"--normal={tmp_path / 'deep'}", f"--csv={tmp_path / 'out.csv'}", "--language=en"]
+    assert cli.main(["analyze", "--json", *flags, str(tmp_path)]) == 0
+    empty, chat = json.loads(capsys.readouterr().out)["transcripts"]
+    assert (empty["words"], empty["words_per_utterance"], empty["language"]) == (0, None, "eng")
+    assert (chat["words"], chat["utterances"], chat["nonsense_after_normal_start"]) == (11, 2, 0)
+    rows = csv.DictReader((tmp_path / "out.csv").read_text().splitlines())
+    assert [row["words"] for row in rows] == ["0", "11"]
+    assert cli.main(["analyze", str(tmp_path)]) == 0
+    assert ["Words", "0", "11"] in [line.split() for line in capsys.readouterr().out.splitlines()]
+
+
+@pytest.mark.parametrize(
+    ("text", "argument", "message"),
+    [
+        (CHAT.removesuffix("@End\n"), "--json", "no @End line"),
+        (CHAT.replace("*PAR:\t&=", "PAR:\t&="), "--json", "line 10: a CHAT line starts"),
+        (CHAT.replace("*PAR:\t&=", " *PAR:\t&="), "--json", "line 10: a CHAT line starts"),
+        (CHAT, "--participant=CHI", "choose from INV, PAR, all"),
+        (CHAT, "--language=english!", "is not known"),
+        (CHAT, "--csv=a.cha", "already exists"),
+        (CHAT, "missing.cha", "cannot read missing.cha"),
+        (CHAT, "empty", "holds no .cha or .txt file"),
+    ],
+)
+def test_mistakes_get_one_line(text, argument, message, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.cha").write_text(text)
+    (tmp_path / "empty").mkdir()
+    assert cli.main(["analyze", argument, "a.cha"]) == 2
+    [line] = capsys.readouterr().err.splitlines()
+    assert message in line
+
+
+def test_reads_the_reference_corpus(real_data, capsys):
+    assert cli.main(["analyze", "--json", "--participant=all", str(real_data / "chat")]) == 0
+    transcripts = json.loads(capsys.readouterr().out)["transcripts"]
+    assert len(transcripts) == 106
+    silent = [row["path"] for row in transcripts if not row["words"]]
+    assert [path.rpartition("/")[2] for path in silent] == ["headers-media-notrans.cha"]

@@ -1,0 +1,61 @@
+"""What counts as a spoken word, and as a repetition.
+
+The CHAT writer and the speech measures share these, so a simulated patient measures the same in
+a sweep as in its transcript.
+"""
+
+import unicodedata
+from collections.abc import Iterator, Sequence
+
+import regex
+
+ENGLISH = "eng"
+_LONGEST_REPEATED_PHRASE = 6
+# Typographic apostrophes and hyphens become plain; soft hyphens and byte-order marks go.
+_PLAIN = str.maketrans("’‘ʼ‐‑", "'''--", "\u00ad\ufeff")
+_ENGLISH_FILLERS = frozenset({"er", "erm", "uh", "uhh", "uhm", "um", "umm"})
+# Transcribers write these for speech that they could not make out or left out.
+_UNTRANSCRIBED = frozenset({"xxx", "yyy", "www"})
+_DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+# What a caption tokeniser adds (names for brackets, a space before 's or n't), and stress marks.
+_UNSPOKEN = regex.compile(r"-[lr][rsc]b-|(?<=\w) (?=(?:n't|'(?:s|m|d|re|ve|ll))\b)|[ˈˌ]")
+# Dots join initials and decimals into one word: u.s.a., 3.5, 1,000, 10:30.
+_JOINER = regex.compile(r"(?<=\b\p{L})\.(?=\p{L}\b)|(?<=\d)[.,:](?=\d)")
+_PART = r"[\p{L}\d][\p{L}\p{M}\d\u200c\u200d]*"
+_WORD = regex.compile(rf"{_PART}(?:['-]{_PART})*")
+_SPELLABLE = regex.compile(r"\d|[^\d-]+")
+
+
+def normalize(text: str) -> str:
+    """Lower case, composed accents, and plain apostrophes and hyphens."""
+    return unicodedata.normalize("NFC", text.lower().translate(_PLAIN))
+
+
+def spoken_words(text: str, language: str = ENGLISH) -> list[str]:
+    """Lower-case words without punctuation or fillers. "Dog's" and "ice-cream" are one word each.
+
+    In English, digits are spelt out one by one within their word: 2 is "two", 25 is "two-five".
+    """
+    text = _JOINER.sub("-", _UNSPOKEN.sub("", normalize(" ".join(text.split()))))
+    words = [word for word in _WORD.findall(text) if word not in _UNTRANSCRIBED]
+    if language != ENGLISH:
+        return words
+    return [w if w.isalpha() else _spell(w) for w in words if w not in _ENGLISH_FILLERS]
+
+
+def repeats(words: Sequence[str]) -> Iterator[range]:
+    """The places of each word or phrase that is said again at once: what CHAT marks with `[/]`."""
+    start = 0
+    while start < len(words) - 1:
+        for end in range(start + 1, min(start + _LONGEST_REPEATED_PHRASE + 1, len(words))):
+            if words[start] == words[end] and words[start:end] == words[end : 2 * end - start]:
+                yield range(start, end)
+                start = end
+                break
+        else:
+            start += 1
+
+
+def _spell(word: str) -> str:
+    parts = [_DIGITS[int(part)] if part.isdecimal() else part for part in _SPELLABLE.findall(word)]
+    return "-".join(_WORD.findall("-".join(parts).replace("-'", "'").replace("'-", "'")))
