@@ -3,6 +3,7 @@ import csv
 import io
 from html.parser import HTMLParser
 
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -95,6 +96,14 @@ def test_lesions_of_unlike_scales_share_an_axis_and_schedules_stay_apart():
     assert [line.label for line in series] == ["noise", "dropout, step", "dropout, patient"]
     lines = sweep_figures.dose_response(series, ["accuracy"]).axes[0].lines
     assert [line.get_xdata().tolist() for line in lines] == [[0, 0.25, 1], [0, 1], [0, 1]]
+
+
+@pytest.mark.parametrize(("worst", "scale"), [(40, "linear"), (900, "log"), (1e12, "log")])
+def test_a_measure_that_soars_gets_a_log_scale_with_ticks(worst, scale):
+    rows = [row(0, perplexity=np.float64(30)), row(0.8, perplexity=np.float64(worst))]
+    [axes] = sweep_figures.dose_response(sweep_figures.split(rows), ["perplexity"]).axes
+    assert axes.get_yscale() == scale
+    assert sum(30 <= tick <= worst for tick in axes.get_yticks()) >= 3
 
 
 def test_summary_has_only_the_tasks_measures():

@@ -92,7 +92,8 @@ def test_a_condition_is_the_mean_of_its_patients():
         assert scores[key] == pytest.approx(np.mean([s[key] for s in each if s[key] is not None]))
     for key in MEASURES[2:]:
         assert scores[f"{key}_low"] <= scores[key] <= scores[f"{key}_high"]
-    assert scores["nonsense_after_normal_start_high"] > 0
+    for unseen in ("pronoun_rate", "nonsense_after_normal_start"):
+        assert scores[unseen] == 0 < scores[f"{unseen}_high"]
     assert measure_condition(captions, intervals=False, **options).items() <= scores.items()
 
 

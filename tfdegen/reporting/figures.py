@@ -157,7 +157,7 @@ def _draw(axes: Axes, curve: Curve, band_opacity: float) -> Line2D:
 
 def _dress(axes: Axes, panel: Panel) -> None:
     # A fixed `y` spares matplotlib a slow search for the title's place.
-    title = panel.title + " (log scale)" * panel.log_scale
+    title = f"{panel.title} (log scale)" if panel.log_scale else panel.title
     axes.set_title(_literal(title), loc="left", fontweight="bold", fontsize=11, y=1)
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(color="#e6e9ef", linewidth=0.8)
@@ -166,7 +166,10 @@ def _dress(axes: Axes, panel: Panel) -> None:
     axes.locator_params(nbins=5)
     if panel.log_scale:
         axes.set_yscale("log")
-        axes.yaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
+        bottom, top = axes.get_ylim()
+        axes.yaxis.set_major_locator(
+            ticker.LogLocator(subs=(1, 2, 5) if top < 500 * bottom else (1,))
+        )
         axes.yaxis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
         axes.minorticks_off()
 

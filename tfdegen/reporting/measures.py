@@ -25,8 +25,10 @@ MAIN_MEASURES = {
     "false_rate": Measure("False", 3, "The share of sentences that are false of their scene."),
     "undefined_rate": Measure("Undefined", 3, "The share that are neither true nor false."),
     "ungrammatical_rate": Measure("Ungrammatical", 3, "The share that the grammar rejects."),
-    "complete_rate": Measure("Complete", 3, "The share that fully name and relate two objects."),
-    "informativeness": Measure("Informativeness", 2, "Bits: how many other scenes are ruled out."),
+    "complete_rate": Measure(
+        "Complete", 3, "The share that are true and fully name two related objects."
+    ),
+    "informativeness": Measure("Informativeness", 2, "Bits: the scenes a true sentence rules out."),
     "bleu_4": Measure("BLEU-4", 1, "Runs of up to four words shared with the references."),
     "meteor": Measure("METEOR", 1, "Words, stems, synonyms and paraphrases that align with them."),
     "cider": Measure("CIDEr", 1, "Shared runs of words, the rarer weighing more."),

@@ -14,7 +14,7 @@ _ACCURACIES = ("true_rate", "bleu_4")
 # Beyond this ratio between two lesions' largest strengths, one axis cannot show both.
 _WIDEST_RATIO = 5
 # Heavy damage sends these so high that a linear axis would flatten the rest of the curve.
-_UNBOUNDED = ("perplexity", "kl_divergence")
+_UNBOUNDED = ("perplexity", "kl_divergence", "vocabulary_size")
 
 
 @dataclasses.dataclass(frozen=True)

@@ -17,6 +17,7 @@ Labels = Sequence[int] | np.ndarray
 
 RESAMPLES = 1000
 _TAIL = 0.025
+_FEW_EVENTS = 30
 _WEIGHTS_AT_ONCE = 1 << 20
 
 
@@ -108,14 +109,18 @@ def proportions(
 
 
 def widen_to_wilson(scores: Scores, flags: Mapping[str, ArrayLike]) -> Scores:
-    """A resampled interval shrinks to a point when an event is never seen; Wilson's does not."""
+    """Mends the intervals of rare events, which resampling shrinks to a point if none was seen."""
     widened = dict(scores)
     for name, column in flags.items():
         low, high = scores[f"{name}_low"], scores[f"{name}_high"]
-        if low is not None and high is not None:
-            values = np.asarray(column, float)
-            least, most = wilson(int(np.nansum(values)), int(np.isfinite(values).sum()))
-            widened |= _with_bounds(name, scores[name], min(low, least), min(max(high, most), 1))
+        if low is None or high is None:
+            continue
+        values = np.asarray(column, float)
+        successes, trials = int(np.nansum(values)), int(np.isfinite(values).sum())
+        if min(successes, trials - successes) < _FEW_EVENTS:
+            least, most = wilson(successes, trials)
+            low, high = min(low, least), max(high, most)
+        widened |= _with_bounds(name, scores[name], low, min(high, 1))
     return widened
 
 

@@ -18,9 +18,16 @@ _DIVERSITY = {
     "brunet": diversity.brunet,
     "honore": diversity.honore,
 }
-_PER_WORD = ("mean_word_frequency", "pronoun_rate", "closed_class_rate", "repetition_rate")
+_WORD_RATES = ("pronoun_rate", "closed_class_rate", "repetition_rate")
 _PATTERNS = ("repetition_after_normal_start", "nonsense_after_normal_start")
-MEASURES = (*_COUNTS, "words_per_utterance", *_DIVERSITY, *_PER_WORD, *_PATTERNS)
+MEASURES = (
+    *_COUNTS,
+    "words_per_utterance",
+    *_DIVERSITY,
+    "mean_word_frequency",
+    *_WORD_RATES,
+    *_PATTERNS,
+)
 # Each group left out means measuring every transcript again.
 _JACKKNIFE_GROUPS = 20
 
@@ -80,8 +87,7 @@ def measure_condition(
     scores = resampling.jackknife(statistic, images, patients, groups=_JACKKNIFE_GROUPS)
     for name in _COUNTS:
         del scores[f"{name}_low"], scores[f"{name}_high"]
-    spoken = speech.patterns[speech.lengths > 0]
-    return resampling.widen_to_wilson(scores, dict(zip(_PATTERNS, spoken.T, strict=True)))
+    return resampling.widen_to_wilson(scores, speech.events())
 
 
 class _Utterances:
@@ -93,28 +99,37 @@ class _Utterances:
         numbers: dict[str, int] = {}
         words = [numbers.setdefault(word, len(numbers)) for said in utterances for word in said]
         self._words = np.array(words, int)
-        self.lengths = np.array([len(said) for said in utterances], int)
-        self._starts = np.cumsum(self.lengths) - self.lengths
-        self._kinds = np.reshape([lexicon.describe(word, language) for word in numbers], (-1, 3))
+        self._lengths = np.array([len(said) for said in utterances], int)
+        self._starts = np.cumsum(self._lengths) - self._lengths
+        kinds = np.reshape([lexicon.describe(word, language) for word in numbers], (-1, 3))
+        # For each word said: its frequency, then a flag for each of `_WORD_RATES`.
+        self._traits = np.column_stack([kinds[self._words], np.zeros(len(words))])
         repeated = [list(repeats(said)) for said in utterances]
-        self._repeated = np.array([sum(map(len, phrases)) for phrases in repeated])
+        for start, phrases in zip(self._starts, repeated, strict=True):
+            for phrase in phrases:
+                self._traits[start + phrase.start : start + phrase.stop, -1] = 1
         found = [error_patterns(*pair, normal) for pair in zip(utterances, repeated, strict=True)]
-        self.patterns = np.array(found, float).reshape(-1, len(_PATTERNS))
+        self._patterns = np.array(found, float).reshape(-1, len(_PATTERNS))
 
     def measure(self, rows: np.ndarray) -> list[float]:
         """The values of `MEASURES` for these utterances, read as one text."""
-        rows = rows[self.lengths[rows] > 0]
+        rows = rows[self._lengths[rows] > 0]
         if not len(rows):
             return [0 if name in _COUNTS else math.nan for name in MEASURES]
-        lengths = self.lengths[rows]
+        lengths = self._lengths[rows]
         shifts = self._starts[rows] - (np.cumsum(lengths) - lengths)
-        words = self._words[np.arange(lengths.sum()) + np.repeat(shifts, lengths)]
+        places = np.arange(lengths.sum()) + np.repeat(shifts, lengths)
+        words = self._words[places]
         return [
             len(words),
             len(rows),
             len(words) / len(rows),
             *(measure(words) for measure in _DIVERSITY.values()),
-            *self._kinds[words].mean(axis=0),
-            self._repeated[rows].sum() / len(words),
-            *self.patterns[rows].mean(axis=0),
+            *self._traits[places].mean(axis=0),
+            *self._patterns[rows].mean(axis=0),
         ]
+
+    def events(self) -> dict[str, np.ndarray]:
+        """The flags behind each rate: one for each word, or for each utterance that has words."""
+        flags = [*self._traits.T[1:], *self._patterns[self._lengths > 0].T]
+        return dict(zip(_WORD_RATES + _PATTERNS, flags, strict=True))
