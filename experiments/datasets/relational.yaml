@@ -3,7 +3,7 @@ worlds:
   objects: [4, 15]
   size: [0.1, 0.25]
   overlap: 0.25
-  stacking: 0.3
+  stacking: 0.2
   repetition: 0.2
 captions:
   constructions: {spatial: 2, depth: 1, size: 1, shade: 1, sameness: 1, proximity: 1}

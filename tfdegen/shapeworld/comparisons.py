@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from tfdegen.shapeworld.draws import Array
-from tfdegen.shapeworld.scene import FALSE, TRUE, UNDEFINED, Scene, crisp, graded
+from tfdegen.shapeworld.scene import FALSE, TRUE, UNDEFINED, Mask, Scene, crisp, graded
 from tfdegen.shapeworld.tree import Leaf
 
 # (scene, sign) to truth values [subject, reference, case]. A sign of -1 gives the opposite.
@@ -16,7 +16,7 @@ def by_index(comparisons: Sequence[Comparison], index: Leaf, scene: Scene) -> Ar
     """Each case's own comparison. Entry k of the list serves index 2k, and its opposite 2k + 1."""
     index = np.broadcast_to(index, len(scene))
     sign = (index % 2 * 2 - 1).astype(np.int8)
-    needed = np.flatnonzero(np.bincount(index // 2))
+    needed = np.flatnonzero(np.bincount(index // 2)).tolist()
     if len(needed) == 1:
         return scene.without_self(comparisons[needed[0]](scene, sign))
     pairs = np.empty((len(scene), scene.room, scene.room), np.int8)
@@ -107,6 +107,6 @@ def from_anchor(
     return result.reshape(anchor.shape)
 
 
-def presupposing(scene: Scene, met: Array, truth: Array) -> Array:
+def presupposing(scene: Scene, met: Mask, truth: Array) -> Array:
     """A sentence that takes something false for granted has no clear truth value."""
     return np.where(met, truth, UNDEFINED) if scene.clear else truth

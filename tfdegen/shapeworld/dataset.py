@@ -11,7 +11,7 @@ import numpy as np
 
 from tfdegen import settings
 from tfdegen.errors import UserError
-from tfdegen.shapeworld import rendering, sampling
+from tfdegen.shapeworld import rendering
 from tfdegen.shapeworld.config import DatasetConfig
 from tfdegen.shapeworld.draws import Array, Draws
 from tfdegen.shapeworld.edits import FALSE_KINDS
@@ -137,23 +137,13 @@ class Dataset:
         if captions is not None and captions < 1:
             raise ValueError(f"captions_per_image must be positive, not {captions}")
         try:
+            if split not in self.splits:
+                raise UserError(f"there is no split '{split}'; use {', '.join(self.splits)}")
             if (split, true_only) not in self._planners:
-                self._planners[split, true_only] = self._checked_planner(split, true_only)
+                self._planners[split, true_only] = Planner(self.config, split, true_only)
             return self._planners[split, true_only].plan(indices, seed, captions or 1)
         except UserError as error:
             raise UserError(f"{self.source}: {error}") from None
-
-    def _checked_planner(self, split: str, true_only: bool) -> Planner:
-        """Tries a few examples first, because failing on a whole batch would take minutes."""
-        if split not in self.splits:
-            raise UserError(f"there is no split '{split}'; use {', '.join(self.splits)}")
-        counts = np.full(4, max(self.config.counts(split)))
-        draws = Draws.seeded(0, "trial", np.arange(len(counts)))
-        sampling.sample_worlds(self.config, counts, counts < 0, draws)
-        planner = Planner(self.config, self._search, split, true_only)
-        recipes = self._search.possible_recipes
-        planner.first_captions(recipes, Draws.seeded(0, "trial", np.arange(len(recipes))))
-        return planner
 
     def _finish(
         self, plan: Plan, indices: Array, seed: int, split: str, captions: int | None

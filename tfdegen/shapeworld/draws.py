@@ -97,8 +97,8 @@ def first_success(
     pending, made = np.arange(count), 0
     results: list[Array] = []
     while made < limit and (len(pending) or not made):
-        width = min(max(round_size // max(len(pending), 1), made // 2, 1), 4 + 4 * made)
-        width = min(width, limit - made)
+        width = min(max(round_size // max(len(pending), 1), made // 2, 1), 8 * (1 + made))
+        width = min(width, limit - made, 64)
         numbers = np.tile(np.arange(made, made + width), len(pending))
         succeeded, arrays = attempt(np.repeat(pending, width), numbers)
         succeeded = succeeded.reshape(-1, width)

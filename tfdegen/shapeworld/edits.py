@@ -1,7 +1,6 @@
 """One-edit changes to captions: all the neighbours of one tree, and a random edit of a batch."""
 
 import itertools
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -113,8 +112,8 @@ def exchange(
     kinds: Array,
     draws: Draws,
     *,
-    colors: Sequence[int],
-    shapes: Sequence[int],
+    colors: Array,
+    shapes: Array,
     color_in_world: Array,
 ) -> Edited:
     """Applies one of EXCHANGES to each caption. `kinds` indexes FALSE_KINDS."""

@@ -7,15 +7,19 @@ import numpy as np
 from tfdegen.errors import UserError
 from tfdegen.shapeworld import sampling
 from tfdegen.shapeworld.config import DatasetConfig
+from tfdegen.shapeworld.contrasts import Cases
 from tfdegen.shapeworld.draws import Array, Draws, first_success
 from tfdegen.shapeworld.edits import EXCHANGES, FALSE_KINDS
 from tfdegen.shapeworld.proposals import CONSTRUCTION_NAMES
 from tfdegen.shapeworld.scene import FALSE, Scene
-from tfdegen.shapeworld.search import KIND, NEW, OLD, CaptionSearch, Cases
+from tfdegen.shapeworld.search import KIND, NEW, OLD, CaptionSearch
 from tfdegen.shapeworld.tree import build
 from tfdegen.shapeworld.worlds import Worlds
 
-_WORLDS_TRIED = 400
+# How many worlds are drawn before giving up. A config that passes the trial has so much room in
+# hand that an endless stream does not fail.
+_TRIAL_PATIENCE = 150
+_PATIENCE = 20_000
 _IS_EXCHANGE = np.isin(FALSE_KINDS, list(EXCHANGES))
 
 
@@ -29,16 +33,28 @@ class Plan(NamedTuple):
     kinds: Array  # [N, K], an index into FALSE_KINDS
 
     def subset(self, rows: slice) -> "Plan":
-        return Plan(*(part[rows] for part in self))  # type: ignore[index]
+        return Plan(self.worlds[rows], *(array[rows] for array in self[1:]))
 
 
 class Planner:
-    def __init__(self, config: DatasetConfig, search: CaptionSearch, split: str, true_only: bool):
-        self._config, self._search, self._split = config, search, split
-        self._true_only = true_only
+    """Plans the examples of one split."""
+
+    def __init__(self, config: DatasetConfig, split: str, true_only: bool) -> None:
+        self._config, self._split, self._true_only = config, split, true_only
         self._withheld = split == "withheld"
+        self._search = CaptionSearch(config, self._withheld)
         # Every caption of the withheld split names the combination, so the image must vary.
         self._two_images = not true_only and (config.captions.paired or self._withheld)
+        self._try_a_few()
+
+    def _try_a_few(self) -> None:
+        """Finds out cheaply what cannot be satisfied: failing on a whole batch takes minutes."""
+        counts = np.full(4, max(self._config.counts(self._split)))
+        draws = Draws.seeded(0, "trial", np.arange(len(counts)))
+        sampling.sample_worlds(self._config, counts, counts < 0, draws, patience=_TRIAL_PATIENCE)
+        recipes = self._search.possible_recipes
+        draws = Draws.seeded(0, "trial", np.arange(len(recipes)))
+        self._first_captions(recipes, draws, _TRIAL_PATIENCE)
 
     def plan(self, indices: Array, seed: int, captions: int) -> Plan:
         """The first caption chooses the world, so asking for more captions changes neither."""
@@ -46,8 +62,9 @@ class Planner:
         paired = self._two_images and self._config.captions.paired
         draws = Draws.seeded(seed, self._split, indices // 2 if paired else indices)
         recipes = search.draw_recipes(draws.child("recipe"))
-        worlds, others, contrasts = self.first_captions(recipes, draws.child("world"))
-        labels = draws.child("label").block(captions).T < (1 if self._true_only else 0.5)
+        worlds, others, contrasts = self._first_captions(recipes, draws.child("world"))
+        coins = draws.child("label").block(captions).T
+        labels = (coins < 0.5) | self._true_only
         recipes = np.repeat(recipes[:, None], captions, axis=1)
         contrasts = np.repeat(contrasts[:, None], captions, axis=1)
         if self._two_images:
@@ -60,27 +77,27 @@ class Planner:
         leaves = np.where(shows_true, search.true_leaves(contrasts), search.false_leaves(contrasts))
         return Plan(worlds, recipes, leaves, labels, contrasts[..., KIND])
 
-    def first_captions(self, recipes: Array, draws: Draws) -> tuple[Worlds, Worlds, Array]:
-        """Worlds, second worlds, and a contrast for each. Worlds that allow none are drawn again."""
+    def _first_captions(
+        self, recipes: Array, draws: Draws, patience: int = _PATIENCE
+    ) -> tuple[Worlds, Worlds, Array]:
+        """Worlds, second worlds and their contrasts. A world that allows none is drawn again."""
 
         def attempt(items: Array, numbers: Array) -> tuple[Array, list[Array]]:
             own, count = draws[items].child(numbers), len(items)
             both, rows = self._two_worlds(own), np.arange(count)
             cases = Cases(Scene(both, clear=True), rows, rows + count, recipes[items], own)
-            found, contrasts = self._search.find(cases, self._true_only, self._withheld)
+            found, contrasts = self._search.find(cases, self._true_only)
             worlds, others = both[:count], both[count:]
             if self._two_images:
                 legal, others = self._false_worlds(worlds, others, cases.recipes, contrasts)
                 found &= legal
             return found, [contrasts, *worlds.arrays(), *others.arrays()]
 
-        found, (contrasts, *arrays) = first_success(
-            len(draws), attempt, _WORLDS_TRIED, round_size=48
-        )
+        found, (contrasts, *arrays) = first_success(len(draws), attempt, patience, round_size=192)
         if not found.all():
             name = CONSTRUCTION_NAMES[recipes[~found][0, 0]]
             raise UserError(
-                f"found no '{name}' caption for the {self._split} split in {_WORLDS_TRIED} worlds; "
+                f"found no '{name}' caption for the {self._split} split in {patience} worlds; "
                 "give worlds more objects, variety or overlap, or change captions.constructions or "
                 "captions.false_captions"
             )
@@ -93,7 +110,7 @@ class Planner:
         allowed = self._config.counts(self._split)
         counts = np.take(allowed, both.below(len(allowed)))
         withheld = (np.arange(len(both)) < len(draws)) & self._withheld
-        return sampling.sample_worlds(self._config, counts, withheld, both)
+        return sampling.sample_worlds(self._config, counts, withheld, both, _PATIENCE)
 
     def _false_worlds(
         self, worlds: Worlds, others: Worlds, recipes: Array, contrasts: Array
@@ -126,7 +143,7 @@ class Planner:
             own = draws[rows].child(slots).child(np.array(number))
             wanted = self._search.draw_recipes(own.child("recipe"))
             cases = Cases(scenes, rows, rows + len(worlds), wanted, own)
-            found, more = self._search.find(cases, self._true_only, self._withheld)
+            found, more = self._search.find(cases, self._true_only)
             places = rows[found], slots[found] + 1
             recipes[places], contrasts[places] = wanted[found], more[found]
             rows, slots = rows[~found], slots[~found]

@@ -1,7 +1,7 @@
 """Noun phrases: "a red square", "the circle", "the leftmost cross", "the square closest to …"."""
 
 import dataclasses
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -23,8 +23,8 @@ class Kind(NounPhrase):
     color: Leaf = ANY
     shape: Leaf = ANY
 
-    CHOICES = {"color": len(COLORS), "shape": len(SHAPES)}
-    LEXICON = {
+    CHOICES: ClassVar = {"color": len(COLORS), "shape": len(SHAPES)}
+    LEXICON: ClassVar = {
         "color": [name.replace("gray", "gray|grey") for name in COLOR_NAMES],
         "shape": SHAPE_NAMES,
         "shape:plural": [shape.plural for shape in SHAPES],
@@ -157,8 +157,8 @@ class Extreme(Definite):
     relation: Leaf
     superlative: Leaf
 
-    CHOICES = {"relation": len(SELECTORS), "superlative": 2}
-    LEXICON = {
+    CHOICES: ClassVar = {"relation": len(SELECTORS), "superlative": 2}
+    LEXICON: ClassVar = {
         "relation:two": [selector.of_two for selector in SELECTORS],
         "relation:many": [selector.of_many for selector in SELECTORS],
     }
@@ -183,7 +183,8 @@ class Extreme(Definite):
         return self._picked(scene, members, _enough(size_of(members), self.superlative), best)
 
     def formula(self, variable: str) -> str:
-        name = SELECTORS[self.relation][self.superlative].split("|")[0]
+        selector = SELECTORS[self.relation]
+        name = (selector.of_many if self.superlative else selector.of_two).split("|")[0]
         inner = next_variable(variable)
         return f"{variable} = {name}{{{inner} : {self.kind.formula(inner)}}}"
 
@@ -207,8 +208,8 @@ class Nearest(Definite):
     superlative: Leaf
     anchor: NounPhrase
 
-    CHOICES = {"farther": 2, "superlative": 2}
-    LEXICON = {
+    CHOICES: ClassVar = {"farther": 2, "superlative": 2}
+    LEXICON: ClassVar = {
         "farther:two": DISTANCE_WORDS,
         "farther:many": ("closest to|nearest to", "farthest from|furthest from"),
     }

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -48,8 +48,8 @@ class Is(Predicate):
     negated: Leaf
     kind: Kind
 
-    CHOICES = {"negated": 2}
-    LEXICON = {"negated": _NOT}
+    CHOICES: ClassVar = {"negated": 2}
+    LEXICON: ClassVar = {"negated": _NOT}
     WORDINGS = (
         Wording("is", "is {negated} {kind:adjective|indefinite}"),
         Wording("are", "are {negated} {kind:adjective|plural|indefinite}"),
@@ -169,8 +169,8 @@ class Relation(Predicate):
     reference: NounPhrase
 
     # "Besides" has no opposite, and is read but never generated.
-    CHOICES = {"negated": 2, "relation": BESIDES}
-    LEXICON = {"negated": _NOT, "relation": [relation.words for relation in RELATIONS]}
+    CHOICES: ClassVar = {"negated": 2, "relation": BESIDES}
+    LEXICON: ClassVar = {"negated": _NOT, "relation": [relation.words for relation in RELATIONS]}
     WORDINGS = (
         *_copular(f"{{relation}} {{reference:{PHRASE}}}"),
         *(
@@ -212,8 +212,8 @@ class Proximity(Predicate):
     anchor: NounPhrase
     rival: NounPhrase
 
-    CHOICES = {"negated": 2, "farther": 2}
-    LEXICON = {"negated": _NOT, "farther": DISTANCE_WORDS}
+    CHOICES: ClassVar = {"negated": 2, "farther": 2}
+    LEXICON: ClassVar = {"negated": _NOT, "farther": DISTANCE_WORDS}
     WORDINGS = (
         # The closing verb rules out the reading "than to the rival".
         *_copular(f"{{farther}} {{anchor:{SIMPLE}}} than {{rival:{SIMPLE}}} is"),

@@ -33,21 +33,20 @@ from tfdegen.shapeworld.tree import ANY, Caption
 
 @dataclasses.dataclass
 class Prompt:
-    """What to talk about: a world for each caption, and a second one for things that are not so."""
+    """What to talk about, and how: a world and a random stream for each caption."""
 
-    scenes: Scene
-    rows: Array
-    other_rows: Array
+    scene: Scene
     draws: Draws
+    # An index into CONSTRUCTIONS for each caption, then for each of its clauses: [n, 3].
+    recipe: Array
     omit_color: float
     omit_shape: float
     negation: float
-    # An index into CONSTRUCTIONS for each caption, then for each of its clauses: [n, 3].
-    recipe: Array
+    combinations: Array  # the colours and shapes that may be named: [2, combinations]
+    invention: Array | None = None  # each caption's chance of naming an object that is made up
 
     def __post_init__(self) -> None:
-        self.scene = self.scenes[self.rows]
-        self.cases = np.arange(len(self.rows))
+        self.cases = np.arange(len(self.scene))
 
     def variant(self) -> Array:
         """One of the values that each caption's construction allows."""
@@ -61,7 +60,12 @@ class Prompt:
         return self.draws.chance(self.negation).astype(np.intp)
 
     def attributes(self, objects: Array) -> tuple[Array, Array]:
-        return self.scene.color[objects, self.cases], self.scene.shape[objects, self.cases]
+        seen = self.scene.color[objects, self.cases], self.scene.shape[objects, self.cases]
+        if self.invention is None:
+            return seen
+        invented = self.combinations[:, self.draws.below(self.combinations.shape[1])]
+        color, shape = np.where(self.draws.uniform() < self.invention, invented, seen)
+        return color, shape
 
     def describe(self, objects: Array) -> Kind:
         color, shape = self.attributes(objects)
@@ -211,14 +215,12 @@ def _multiple(prompt: Prompt) -> Caption:
 
 def _compound(prompt: Prompt) -> Caption:
     connective = prompt.variant()
-    clauses = []
-    for side in (1, 2):
-        # Any connective but "and" can be true with a false clause, which the second world supplies.
-        elsewhere = prompt.draws.chance(0.5) & (connective != AND)
-        rows = np.where(elsewhere, prompt.other_rows, prompt.rows)
-        clauses.append(
-            propose(dataclasses.replace(prompt, rows=rows, recipe=prompt.recipe[:, [side]]))
-        )
+    # Any connective but "and" can be true with a false clause.
+    invention = np.where(connective == AND, 0, 0.4)
+    clauses = [
+        propose(dataclasses.replace(prompt, recipe=prompt.recipe[:, [side]], invention=invention))
+        for side in (1, 2)
+    ]
     return Compound(connective, *clauses)
 
 

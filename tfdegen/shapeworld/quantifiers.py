@@ -1,7 +1,7 @@
 """Sentences that count: numbers, fractions, "most" and "every", and one count against another."""
 
 import dataclasses
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -107,8 +107,12 @@ class Count(Quantified):
     comparator: Leaf
     number: Leaf
 
-    CHOICES = {"total": len(NUMBERS), "comparator": len(COMPARATORS), "number": len(NUMBERS)}
-    LEXICON = {
+    CHOICES: ClassVar = {
+        "total": len(NUMBERS),
+        "comparator": len(COMPARATORS),
+        "number": len(NUMBERS),
+    }
+    LEXICON: ClassVar = {
         **_TOTALS,
         "comparator": [
             words.replace("less than|fewer than", "fewer than|less than")
@@ -197,8 +201,8 @@ class Ratio(Quantified):
     comparator: Leaf
     fraction: Leaf
 
-    CHOICES = {"total": len(NUMBERS), "comparator": len(COMPARATORS), "fraction": WHOLE}
-    LEXICON = {
+    CHOICES: ClassVar = {"total": len(NUMBERS), "comparator": len(COMPARATORS), "fraction": WHOLE}
+    LEXICON: ClassVar = {
         **_TOTALS,
         "comparator": COMPARATOR_WORDS,
         "fraction": [fraction.words for fraction in FRACTIONS],
@@ -261,8 +265,8 @@ class Proportion(Quantified):
 
     quantifier: Leaf
 
-    CHOICES = {"total": len(NUMBERS), "quantifier": len(QUANTIFIERS)}
-    LEXICON = {
+    CHOICES: ClassVar = {"total": len(NUMBERS), "quantifier": len(QUANTIFIERS)}
+    LEXICON: ClassVar = {
         **_TOTALS,
         "quantifier:singular": ("no", None, None, "every|each", "not every"),
         "quantifier:plural": ("no", "most", "all", None, "not all"),

@@ -1,4 +1,4 @@
-"""Draws batches of worlds, anti-aliased, from a signed distance on a small patch for each object."""
+"""Draws batches of worlds, anti-aliased, from signed distances on a patch for each object."""
 
 import functools
 import math

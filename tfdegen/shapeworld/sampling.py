@@ -12,7 +12,6 @@ from tfdegen.shapeworld.edits import EXCHANGES, FALSE_KINDS
 from tfdegen.shapeworld.worlds import ABSENT, Worlds, overlap
 
 _POSITIONS_TRIED = 48
-_WORLDS_TRIED = 128
 _OVERLAP_POINTS = 64
 
 
@@ -24,7 +23,9 @@ def combination_mask(combinations: list[tuple[int, int]]) -> Array:
     return mask
 
 
-def sample_worlds(config: DatasetConfig, counts: Array, withheld: Array, draws: Draws) -> Worlds:
+def sample_worlds(
+    config: DatasetConfig, counts: Array, withheld: Array, draws: Draws, patience: int
+) -> Worlds:
     """Worlds with `counts` objects. Where `withheld` is set, one is a withheld combination."""
 
     def attempt(items: Array, numbers: Array) -> tuple[Array, tuple[Array, ...]]:
@@ -32,7 +33,7 @@ def sample_worlds(config: DatasetConfig, counts: Array, withheld: Array, draws: 
         worlds = _objects(config, counts[items], withheld[items], own)
         return _place(config.worlds, worlds, own), worlds.arrays()
 
-    found, arrays = first_success(len(draws), attempt, _WORLDS_TRIED, round_size=16)
+    found, arrays = first_success(len(draws), attempt, patience, round_size=16)
     if not found.all():
         raise UserError(
             f"{counts[~found].min()} objects of size {list(config.worlds.size)} do not fit in an "
@@ -56,8 +57,11 @@ def _objects(config: DatasetConfig, counts: Array, withheld: Array, draws: Draws
             usable = mask[copied]
             color[slot, usable], shape[slot, usable] = copied[0][usable], copied[1][usable]
     if lacking := config.combinations(withheld=True):
-        slots, chosen = draws.below(counts)[withheld], draws.below(len(lacking))[withheld]
-        color[slots, withheld], shape[slots, withheld] = np.array(lacking).T[:, chosen]
+        # Repeats let captions count the combination, and say "most" of it.
+        slots = np.arange(room)[:, None] == draws.below(counts)
+        slots |= draws.block(room) < settings.repetition / 2
+        chosen = np.array(lacking, np.int8).T[:, None, draws.below(len(lacking))]
+        color, shape = np.where(slots & withheld, chosen, [color, shape])
     present = np.arange(room) < counts[:, None]
     half_width = _between(settings.size, width.T) / 2
     size = shapes.half_extents(shape.T, half_width, _between(settings.distortion, distortion.T))
@@ -79,7 +83,7 @@ def _between(limits: tuple[float, float], uniform: Array) -> Array:
 def _place(settings: WorldSettings, worlds: Worlds, draws: Draws) -> Array:
     """Fills in the centres, one object after another. Returns which worlds had room for all."""
     layout = _Layout(settings, worlds)
-    fits = (layout.radius < 0.5).all(axis=0)
+    fits = layout.radius.max(axis=0) <= 0.5
     for slot in range(len(layout.radius)):
         rows = np.flatnonzero(fits & (worlds.shape[:, slot] != ABSENT))
         if not len(rows):
@@ -131,8 +135,12 @@ class _Layout:
             earlier, cases = np.nonzero(clashes)
             center = np.stack([x[cases], y[cases]], axis=1)
             moved = dataclasses.replace(self.worlds.objects(rows[cases], slot), center=center)
-            share, _ = overlap(moved, self.worlds.objects(rows[cases], earlier), _OVERLAP_POINTS)
-            clashes[earlier, cases] = share > settings.overlap
+            behind = self.worlds.objects(rows[cases], earlier)
+            share, _ = overlap(moved, behind, _OVERLAP_POINTS)
+            total = np.bincount(cases, share, len(rows))[cases]
+            # Two objects of one colour would merge into a shape that is neither.
+            merged = (share > 0) & (moved.color == behind.color)
+            clashes[earlier, cases] = merged | (total > settings.overlap)
         if settings.alignment:
             clashes |= np.abs(np.abs(across) - np.abs(down)) < settings.alignment
         return ~clashes.any(axis=0)
@@ -153,9 +161,7 @@ def exchanged(
         return np.where(field == name, swapped, values).astype(np.int8)
 
     shape, present = swap(worlds.shape, "shape"), worlds.present
-    resized = shapes.half_extents(
-        shape, worlds.size[..., 0], np.float32(np.mean(settings.distortion))
-    )
+    resized = shapes.half_extents(shape, worlds.size[..., 0], sum(settings.distortion) / 2)
     # The pairs of RELATIONS that can be reversed: x, y, shade and, last, depth.
     pair = np.where(field == "relation", old // 2, -1)
     mirrored = np.stack([pair == 0, pair == 1], axis=-1) & present[..., None]

@@ -9,6 +9,7 @@ from tfdegen.shapeworld.worlds import ABSENT, Worlds, overlap
 
 # In this order "and" is the minimum, "or" the maximum and "not" the negative: Kleene's logic.
 FALSE, UNDEFINED, TRUE = np.int8(-1), np.int8(0), np.int8(1)
+Mask = Array | np.bool_
 _OVERLAP_POINTS = 128
 # The smallest difference that counts, and the smallest that is clear. The first follows the
 # original's published labels (it estimated its overlap of 0.1 on a coarse grid); the second is a
@@ -26,7 +27,7 @@ _MARGINS = {
 }
 
 
-def graded(true: Array, false: Array) -> Array:
+def graded(true: Mask, false: Mask) -> Array:
     """Truth values from two masks; undefined where neither holds."""
     return np.asarray(true).view(np.int8) - np.asarray(false).view(np.int8)
 

@@ -3,14 +3,15 @@
 import dataclasses
 import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from tfdegen.shapeworld.comparisons import presupposing
 from tfdegen.shapeworld.draws import Array
-from tfdegen.shapeworld.phrases import PHRASE, Kind, The
+from tfdegen.shapeworld.phrases import PHRASE, Definite, Kind, The
 from tfdegen.shapeworld.predicates import BESIDES, Relation, negate
-from tfdegen.shapeworld.scene import Scene
+from tfdegen.shapeworld.scene import TRUE, Scene
 from tfdegen.shapeworld.tree import (
     ANY,
     Caption,
@@ -31,7 +32,7 @@ class Exists(Caption):
     negated: Leaf
     kind: Kind
 
-    CHOICES = {"negated": 2}
+    CHOICES: ClassVar = {"negated": 2}
     WORDINGS = (
         Wording("clause", "there is {kind:indefinite}", negated=0),
         Wording("clause", "there is no {kind:singular}", negated=1),
@@ -60,7 +61,11 @@ class Statement(Caption):
     WORDINGS = (Wording("clause", f"{{subject:{PHRASE}}} {{predicate:is}}"),)
 
     def truth(self, scene: Scene) -> Array:
-        return np.minimum(self.subject.truth(scene), self.predicate.truth(scene)).max(axis=0)
+        subject = self.subject.truth(scene)
+        truth = np.minimum(subject, self.predicate.truth(scene)).max(axis=0)
+        if isinstance(self.subject, Definite):
+            return presupposing(scene, subject.max(axis=0) == TRUE, truth)
+        return truth
 
     def formula(self) -> str:
         return f"∃x[{self.subject.formula('x')} ∧ {self.predicate.formula('x')}]"
@@ -94,7 +99,7 @@ class Compound(Caption):
     left: Caption
     right: Caption
 
-    CHOICES = {"connective": len(CONNECTIVES)}
+    CHOICES: ClassVar = {"connective": len(CONNECTIVES)}
     WORDINGS = (
         Wording("compound", "{left:clause} and {right:clause}", connective=AND),
         Wording("compound", "{left:clause} or {right:clause}", connective=OR),

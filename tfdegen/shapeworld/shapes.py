@@ -105,7 +105,7 @@ _REACHES = np.array([shape.reach for shape in SHAPES], np.float32)
 _ASPECTS = np.array([shape.aspect or 0 for shape in SHAPES], np.float32)
 
 
-def half_extents(shape: Array, width: Array, distortion: Array) -> Array:
+def half_extents(shape: Array, width: Array, distortion: Array | float) -> Array:
     aspect = _ASPECTS[shape]
     return np.stack([width, np.where(aspect > 0, width * aspect, width / distortion)], axis=-1)
 

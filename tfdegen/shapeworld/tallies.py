@@ -1,7 +1,7 @@
 """One count against another: "two more squares than circles are red", "twice as many …"."""
 
 import dataclasses
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -61,8 +61,8 @@ class Difference(Tally):
     fewer: Leaf
     number: Leaf
 
-    CHOICES = {"fewer": 2, "number": len(NUMBERS)}
-    LEXICON = {"fewer": ("more", "fewer|less"), "number": PLURAL_NUMBERS}
+    CHOICES: ClassVar = {"fewer": 2, "number": len(NUMBERS)}
+    LEXICON: ClassVar = {"fewer": ("more", "fewer|less"), "number": PLURAL_NUMBERS}
     WORDINGS = (
         Wording(
             "clause", "one {fewer} {subject:singular} than {rival:plural} {predicate:is}", number=1
@@ -95,8 +95,8 @@ class Multiple(Tally):
     comparator: Leaf
     factor: Leaf
 
-    CHOICES = {"comparator": len(COMPARATORS), "factor": 3}
-    LEXICON = {"comparator": COMPARATOR_WORDS, "factor": ("half", "", "twice")}
+    CHOICES: ClassVar = {"comparator": len(COMPARATORS), "factor": 3}
+    LEXICON: ClassVar = {"comparator": COMPARATOR_WORDS, "factor": ("half", "", "twice")}
     WORDINGS = (
         Wording("clause", "more " + _THAN, comparator=MORE, factor=SAME),
         Wording("clause", "fewer|less " + _THAN, comparator=LESS, factor=SAME),

@@ -16,7 +16,7 @@ from tfdegen.shapeworld.scene import Scene
 
 ANY = -1  # a colour, shape or total that the caption leaves unsaid
 Leaf = Any  # int, or an array of them
-Structure = tuple[type["Node"], ...]
+Structure = tuple[Any, ...]  # the classes of a tree's nodes
 
 
 class Wording:
@@ -99,7 +99,8 @@ class Node:
         return functools.reduce(np.logical_and, (c.natural() for c in self.children()), True)
 
     def children(self) -> Iterator["Node"]:
-        return (getattr(self, name) for name, leaf in _fields(type(self)) if not leaf)
+        kind: Any = type(self)
+        return (getattr(self, name) for name, leaf in _fields(kind) if not leaf)
 
     def walk(self) -> Iterator["Node"]:
         yield self
@@ -145,17 +146,19 @@ class Caption(Node):
 
 
 @functools.cache
-def _fields(kind: type[Node]) -> tuple[tuple[str, bool], ...]:
+def _fields(kind: Any) -> tuple[tuple[str, bool], ...]:
+    """Each field of a node's class, and whether it is a leaf."""
     return tuple((field.name, field.name in kind.CHOICES) for field in dataclasses.fields(kind))
 
 
 def flatten(tree: Node) -> tuple[Structure, list[Leaf]]:
     """A tree's classes and its leaves, both in reading order. `build` is the inverse."""
-    structure, leaves = [], []
+    structure: list[Any] = []
+    leaves = []
 
     def visit(node: Node) -> None:
         structure.append(type(node))
-        for name, leaf in _fields(type(node)):
+        for name, leaf in _fields(structure[-1]):
             if leaf:
                 leaves.append(getattr(node, name))
             else:

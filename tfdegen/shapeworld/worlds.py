@@ -1,7 +1,7 @@
 """A batch of scenes as arrays, and its JSON form."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -106,30 +106,27 @@ class Worlds:
         ]
 
     @classmethod
-    def from_records(cls, records: Sequence[Any], places: Sequence[str] = ()) -> "Worlds":
-        """Reads our scenes or the original's. `places` says where each came from, for errors."""
+    def from_records(
+        cls, records: Iterable[Any], place: Callable[[int], str] = "world {}".format
+    ) -> "Worlds":
+        """Reads our scenes or the original's. `place` says where each came from, for errors."""
         scenes = []
         for number, record in enumerate(records):
             try:
-                scenes.append(_Record.model_validate(record).entities)
+                entities = _Record.model_validate(record).entities
             except pydantic.ValidationError as error:
                 problem = error.errors()[0]
-                place = places[number] if places else f"world {number}"
                 key = ".".join(map(str, problem["loc"])) or "world"
-                raise UserError(f"{place}: not a valid world; {key}: {problem['msg']}") from None
-        worlds = cls.empty(len(scenes), max([1, *map(len, scenes)]))
-        for row, entities in enumerate(scenes):
-            for column, entity in enumerate(sorted(entities, key=lambda entity: entity.id)):
-                values = (
-                    SHAPE_NAMES.index(entity.shape.name),
-                    COLOR_NAMES.index(entity.color.name),
-                    entity.color.shade,
-                    (entity.center.x, entity.center.y),
-                    (entity.shape.size.x, entity.shape.size.y),
-                    entity.rotation,
-                )
-                for array, value in zip(worlds.arrays(), values, strict=True):
-                    array[row, column] = value
+                raise UserError(f"{place(number)}: bad world; {key}: {problem['msg']}") from None
+            entities.sort(key=lambda entity: entity.id)
+            scenes.append(np.array([entity.numbers() for entity in entities]).reshape(-1, 8))
+        counts = np.array([len(scene) for scene in scenes], int)
+        worlds = cls.empty(len(scenes), counts.max(initial=1))
+        present = np.arange(worlds.shape.shape[1]) < counts[:, None]
+        numbers = np.concatenate([np.empty((0, 8)), *scenes])
+        columns = np.split(numbers, [1, 2, 3, 5, 7], axis=1)
+        for array, column in zip(worlds.arrays(), columns, strict=True):
+            array[present] = column.reshape(-1, *array.shape[2:])
         return worlds
 
 
@@ -185,6 +182,12 @@ class _Entity(pydantic.BaseModel):
     center: _Point
     rotation: pydantic.FiniteFloat = 0
 
+    def numbers(self) -> tuple[float, ...]:
+        """In the order of the arrays of Worlds."""
+        names = SHAPE_NAMES.index(self.shape.name), COLOR_NAMES.index(self.color.name)
+        center, size = self.center, self.shape.size
+        return *names, self.color.shade, center.x, center.y, size.x, size.y, self.rotation % 1
+
 
 class _Record(pydantic.BaseModel):
-    entities: list[_Entity]
+    entities: Annotated[list[_Entity], pydantic.Field(max_length=100)]

@@ -1,0 +1,1 @@
+"""Measurements of speed and quality, each runnable with `python -m benchmarks.NAME`."""

@@ -1,0 +1,37 @@
+"""Says whether sentences are true of the scenes in a data set's folder."""
+
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+from tfdegen import shapeworld
+from tfdegen.errors import UserError
+from tfdegen.shapeworld import folders
+
+
+@dataclasses.dataclass(frozen=True)
+class Judgement:
+    sentences: list[str]
+    verdicts: list[str]
+    labels: list[bool] | None  # the data's own, when its own captions were judged
+
+    def summary(self) -> dict[str, Any]:
+        """The count of each verdict, and the share of the labels that the verdicts agree with."""
+        agreement = None
+        if self.labels:
+            pairs = zip(self.verdicts, self.labels, strict=True)
+            agreed = sum(verdict == ("true" if label else "false") for verdict, label in pairs)
+            agreement = agreed / len(self.labels)
+        counts = {verdict: self.verdicts.count(verdict) for verdict in shapeworld.VERDICTS}
+        return {"counts": counts, "label_agreement": agreement}
+
+
+def judge(data_dir: Path, captions: Path | None = None, split: str | None = None) -> Judgement:
+    """Judges the sentences in the file `captions`, or else the data's own."""
+    folder = folders.find_split(data_dir, split)
+    data = folders.read_folder(folder)
+    sentences = folders.read_sentences(captions, data) if captions else data.captions
+    if sentences is None:
+        raise UserError(f"{folder} has no caption.txt; give sentences with --captions")
+    verdicts = shapeworld.judge(sentences.texts, data.worlds[sentences.rows])
+    return Judgement(sentences.texts, verdicts, None if captions else data.labels)

@@ -1,0 +1,132 @@
+"""The file formats of a generated data set."""
+
+import dataclasses
+import io
+import itertools
+import json
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from tfdegen.shapeworld import Batch, folders, parse
+
+_GALLERY_EXAMPLES = 200
+
+
+def _png(image: np.ndarray) -> bytes:
+    encoded = io.BytesIO()
+    Image.fromarray(image).save(encoded, "PNG", compress_level=1)
+    return encoded.getvalue()
+
+
+def _write_pngs(batch: Batch, folder: Path) -> list[str]:
+    names = [f"{index:06}.png" for index in batch.indices]
+    for name, image in zip(names, batch.images, strict=True):
+        (folder / name).write_bytes(_png(image))
+    return names
+
+
+def _write_numpy(batch: Batch, folder: Path) -> list[str]:
+    name = f"shard-{batch.indices[0]:09}.npz"
+    np.savez_compressed(
+        folder / name,
+        index=batch.indices,
+        image=batch.images,
+        caption=batch.captions.astype(str),
+        agreement=batch.labels.astype(np.float32),
+        construction=batch.constructions.astype(str),
+        false_kind=batch.false_kinds.astype(str),
+        **dataclasses.asdict(batch.worlds),
+    )
+    return [name] * len(batch)
+
+
+def _write_records(batch: Batch, folder: Path) -> list[str]:
+    from tfdegen.data import scene_records
+
+    name = f"shard-{batch.indices[0]:09}.tfrecord"
+    scene_records.write(folder / name, batch, map(_png, batch.images))
+    return [name] * len(batch)
+
+
+def _entries(folder: Path) -> Iterator[dict[str, Any]]:
+    with (folder / folders.METADATA).open(encoding="utf-8") as lines:
+        yield from map(json.loads, lines)
+
+
+def _write_coco(folder: Path, resolution: int, title: str) -> None:
+    side = {"width": resolution, "height": resolution}
+    lists = {
+        "images": (
+            {"id": entry["index"], "file_name": entry["file_name"], **side}
+            for entry in _entries(folder)
+        ),
+        "annotations": (
+            {"id": entry["index"], "image_id": entry["index"], "caption": entry["caption"]}
+            for entry in _entries(folder)
+        ),
+    }
+    # Written piece by piece, so that memory does not grow with the count.
+    with (folder / "captions.json").open("w", encoding="utf-8") as output:
+        output.write(f'{{"info": {json.dumps({"description": title})}, "licenses": []')
+        for key, items in lists.items():
+            output.write(f',\n"{key}": [')
+            output.writelines(
+                f"{',' * bool(n)}\n{json.dumps(item)}" for n, item in enumerate(items)
+            )
+            output.write("]")
+        output.write("}\n")
+
+
+def _write_gallery(folder: Path, resolution: int, title: str) -> None:
+    from tfdegen.reporting import gallery
+    from tfdegen.shapeworld import graphs
+
+    def drawing(sentence: str) -> gallery.Graph | None:
+        # ACE may word a caption in a way that the parser does not read.
+        if (tree := parse(sentence)) is None:
+            return None
+        graph = graphs.to_dmrs(tree)
+        place = {node.id: number for number, node in enumerate(graph.nodes)}
+        return gallery.Graph(
+            [node.predicate + (f"({node.carg})" if node.carg else "") for node in graph.nodes],
+            [
+                (place[link.start], place[link.end], f"{link.role}/{link.post}")
+                for link in graph.links
+            ],
+            place[graph.top],
+        )
+
+    examples = [
+        gallery.Example(
+            image=(folder / entry["file_name"]).read_bytes(),
+            label=entry["agreement"] == 1,
+            graph=drawing(entry["caption"]),
+            **{
+                key: entry[key]
+                for key in ("index", "caption", "formula", "construction", "false_kind")
+            },
+        )
+        for entry in itertools.islice(_entries(folder), _GALLERY_EXAMPLES)
+    ]
+    total = sum(1 for _ in _entries(folder))
+    gallery.write_gallery(folder / "gallery.html", title, examples, total)
+
+
+class Format(NamedTuple):
+    # Writes a batch's files, and returns the name of each example's.
+    write_shard: Callable[[Batch, Path], list[str]]
+    # (folder, resolution, title): writes whatever needs the whole metadata.
+    finish: Callable[[Path, int, str], None] = lambda folder, resolution, title: None
+
+
+FORMATS = {
+    "png": Format(_write_pngs),
+    "tfrecord": Format(_write_records),
+    "numpy": Format(_write_numpy),
+    "coco": Format(_write_pngs, _write_coco),
+    "html": Format(_write_pngs, _write_gallery),
+}
