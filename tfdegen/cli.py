@@ -8,9 +8,13 @@ from typing import cast
 from tfdegen import binary
 
 COMMANDS = {
+    "demo": "train a small captioner on shapes, damage it, and judge what it says",
     "train": "train a network from a config, or resume",
     "evaluate": "score a trained network, intact or lesioned",
     "sweep": "score many lesions, and write tables and a report",
+    "recover": "train on with a lesion in place, and plot what returns",
+    "cohort": "have simulated patients and controls describe the same pictures",
+    "fit": "rank a sweep's lesions by closeness to a transcript",
     "caption": "describe image files",
     "export": "write a SavedModel for serving",
     "score": "score any model's captions against references",

@@ -65,6 +65,58 @@ class Decoder(Words):
 
 
 @dataclasses.dataclass(frozen=True)
+class Vision(settings.Settings):
+    """A convolutional network over ShapeWorld's scenes."""
+
+    vision: Literal["original", "small", "none"] = "original"
+    # A run whose convolutions this one starts from.
+    pretrained_vision: str | None = None
+    freeze_vision: bool = False
+    # The weight of a side loss that names the shape and colour in each cell of the CNN's grid.
+    # It reads the world record, which the paper's networks never see.
+    object_loss: Amount = 0.0
+
+    def __post_init__(self) -> None:
+        if self.freeze_vision and not self.pretrained_vision:
+            raise ValueError("freeze_vision needs pretrained_vision")
+        if self.vision == "none" and (self.pretrained_vision or self.object_loss):
+            raise ValueError("pretrained_vision and object_loss need a vision network")
+
+
+@dataclasses.dataclass(frozen=True)
+class SceneDecoder(Decoder, Vision):
+    # The size of the one vector that the decoder gets of the scene.
+    image_units: Count = 256
+
+
+@dataclasses.dataclass(frozen=True)
+class Judge(Words, Vision):
+    """An agreement network. The defaults are the original's."""
+
+    cell: Literal["gru", "lstm"] = "lstm"
+    units: Count = 64
+    embedding_size: Count = 32
+    language: Literal["recurrent", "bag_of_words", "none"] = "recurrent"
+    fusion: Literal["product", "film", "relation", "attention", "cells"] = "product"
+    hidden_units: Count = 512
+    output_dropout: Rate = 0.25
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.vision == self.language == "none":
+            raise ValueError("vision and language cannot both be none")
+        if "none" in (self.vision, self.language) and self.fusion != "product":
+            raise ValueError(f"fusion '{self.fusion}' needs both vision and language")
+
+
+@dataclasses.dataclass(frozen=True)
+class Scenes(settings.Settings):
+    # A bundled data set or a YAML file. With --data_dir, that folder's own is used instead.
+    dataset: str = "multishape"
+    captions_per_image: Count = 1
+
+
+@dataclasses.dataclass(frozen=True)
 class Text(settings.Settings):
     vocabulary_size: Count = 10_000
     min_word_count: Count = 1
@@ -98,9 +150,30 @@ class TextConfig(Config):
     data: Text = Text()
 
 
+@dataclasses.dataclass(frozen=True)
+class SceneCaptioningConfig(Config):
+    model: SceneDecoder = SceneDecoder()
+    data: Scenes = Scenes()
+
+
+@dataclasses.dataclass(frozen=True)
+class AgreementConfig(Config):
+    model: Judge = Judge()
+    data: Scenes = Scenes()
+
+
+@dataclasses.dataclass(frozen=True)
+class RecognitionConfig(Config):
+    model: Vision = Vision()
+    data: Scenes = Scenes()
+
+
 TASKS: dict[str, type[Config]] = {
     "captioning": TextConfig,
     "language_model": TextConfig,
+    "scene_captioning": SceneCaptioningConfig,
+    "agreement": AgreementConfig,
+    "recognition": RecognitionConfig,
 }
 
 

@@ -4,7 +4,7 @@ import contextlib
 import json
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -74,10 +74,30 @@ def exclusive(folder: Path) -> Iterator[None]:
     except filelock.Timeout:
         raise UserError(f"another process is writing to {folder}; wait for it to end") from None
     try:
-        for leftover in list(folder.rglob(".partial-*")):
+        # A subfolder with a lock of its own may have a writer of its own.
+        unlocked = [path for path in folder.glob("*/") if not (path / ".lock").exists()]
+        for leftover in [path for each in (folder, *unlocked) for path in each.glob(".partial-*")]:
             if leftover.is_dir():
                 shutil.rmtree(leftover)
             leftover.unlink(missing_ok=True)
         yield
     finally:
         lock.release()
+
+
+def claim(record: Path, request: Mapping[str, Any], outputs: Iterable[str]) -> None:
+    """Notes what a folder's results are of, so that only the same request resumes or redoes them.
+
+    `request` has a `format_version`; `outputs` names what the job writes beside `record`.
+    """
+    folder = record.parent
+    if not record.exists():
+        if taken := [name for name in outputs if (folder / name).exists()]:
+            raise UserError(f"{folder} already has a {taken[0]}; choose another --output_dir")
+        write_json(record, request)
+        return
+    earlier = read_json(record)
+    check_format_version(earlier, request["format_version"], record)
+    for key, value in json.loads(json.dumps(request)).items():
+        if key != "format_version" and earlier.get(key) != value:
+            raise UserError(f"{folder} holds results for other {key}; choose another --output_dir")

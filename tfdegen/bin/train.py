@@ -18,6 +18,7 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
     from tfdegen.config import load
 
     config = load(values.config, values.set)
+    options.start_tensorflow(config)
 
     from tfdegen.jobs.train import train
 

@@ -11,9 +11,6 @@ from tfdegen.nn import encoding, images
 from tfdegen.tasks import catalogue, examining
 from tfdegen.tasks.describing import Seeing
 
-# Setting up the faster encoder pays only from about this many files.
-_MANY_FILES = 8
-
 
 def caption(
     workdir: Path,
@@ -28,7 +25,7 @@ def caption(
     if not isinstance(task, Seeing):
         raise UserError(f"{workdir} is a run of '{task.config.task}', which captions no images")
     lesion = examining.resolve(task, lesion or Lesion(), beam_size)
-    see, _ = task.eye(weights, portable=len(paths) < _MANY_FILES)
+    see, _ = task.eye(weights, portable=False)
 
     def look(start: int) -> tuple[int, encoding.Loaded, dict[str, tf.Tensor]]:
         loaded = encoding.load(paths[start : start + encoding.BATCH_SIZE], task.image_size)

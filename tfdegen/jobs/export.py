@@ -26,7 +26,10 @@ def export(
     task = catalogue.load(workdir)
     built_in = examining.resolve(task, lesion or Lesion(), beam_size)
     serving = Serving(
-        lambda keys, rates, seeds: _damage(task, built_in, keys, rates, seeds), beam_size, weights
+        lambda keys, rates, seeds: _damage(task, built_in, keys, rates, seeds),
+        beam_size,
+        weights,
+        built_in.seed,
     )
     endpoints = task.endpoints(serving)
     # `tf.saved_model.save` alone leaves a server unable to find Keras's variables.

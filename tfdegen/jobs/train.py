@@ -7,10 +7,11 @@ from tfdegen import files
 from tfdegen.config import Config
 from tfdegen.errors import UserError
 from tfdegen.nn import lesioning
+from tfdegen.reporting import training_curves
 from tfdegen.runs import Run
 from tfdegen.tasks import catalogue
 from tfdegen.tasks.task import Task
-from tfdegen.training import strategies
+from tfdegen.training import checkpoints, strategies
 from tfdegen.training.checkpoints import Progress
 from tfdegen.training.loop import Loop
 
@@ -34,6 +35,7 @@ def train(
         dataclasses.replace(run, facts=task.facts).save()
         progress = loop.train()
         files.write_json(run.history, progress.history)
+        training_curves.save(run.curves, progress.history, task.headline, _before_lesion(config))
     return progress
 
 
@@ -64,3 +66,11 @@ def _initialize(task: Task) -> None:
     task.load_best(Run.open_trained(Path(recovery.workdir)))
     for weight, value in lesioning.changed_weights(task.network, recovery.lesion):
         weight.assign(value)
+
+
+def _before_lesion(config: Config) -> dict[str, float] | None:
+    """The validation measures that a recovering network had when it was intact."""
+    if not config.recovery:
+        return None
+    source = Run.open_trained(Path(config.recovery.workdir))
+    return checkpoints.load(source.best_checkpoint, {}).history[-1]["validation"]

@@ -72,50 +72,53 @@ class Vgg16:
         self.model.trainable = False
 
     def __call__(self, pixels: tf.Tensor) -> tf.Tensor:
-        return self.model(self._normalize(pixels), training=False)
+        return self.model(self.normalize(pixels), training=False)
 
     def fastest(self) -> Callable[[tf.Tensor], tf.Tensor]:
         """The same function, traced: by cuDNN on a GPU, and by Winograd's method on a CPU."""
         signature = [tf.TensorSpec([None, SIZE, SIZE, 3], tf.uint8)]
-        function = self.__call__ if tf.config.list_logical_devices("GPU") else self._winograd()
-        return tf.function(function, signature, autograph=False).get_concrete_function()
+        function = (
+            self.__call__ if tf.config.list_logical_devices("GPU") else WinogradVgg16(self).encode
+        )
+        traced = tf.function(function, signature, autograph=False)
+        traced.get_concrete_function()
+        return traced
 
-    def _normalize(self, pixels: tf.Tensor) -> tf.Tensor:
+    def normalize(self, pixels: tf.Tensor) -> tf.Tensor:
         images = tf.cast(pixels, tf.float32)
         if self._preprocessing == "caffe":
             return keras.applications.vgg16.preprocess_input(images)
         return (images / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
 
-    def _winograd(self) -> Callable[[tf.Tensor], tf.Tensor]:
-        blocks = [
+
+class WinogradVgg16(keras.layers.Layer):
+    """The same function with no convolution op.
+
+    Exports use it on any machine, since oneDNN's convolution can hang on a single image.
+    """
+
+    def __init__(self, source: Vgg16) -> None:
+        super().__init__(name="vgg16")
+        self._normalize = source.normalize
+        self.blocks = [
             winograd.Block(
-                [
-                    (layer.kernel.value, layer.bias.value)
-                    for layer in self.model.layers
-                    if layer.name.startswith(f"block{number}_conv")
-                ]
+                [layer for layer in source.model.layers if f"block{n}_conv" in layer.name]
             )
-            for number in range(1, 6)
+            for n in range(1, 6)
         ]
+        self.head = [source.model.get_layer(name) for name in ("flatten", "fc1", "fc2")]
+        self.built = True
 
-        def through(images: tf.Tensor, stack: list[winograd.Block]) -> tf.Tensor:
-            activations = winograd.Tiled.from_images(images)
-            for block in stack:
-                activations = block(activations)
-            return activations.to_images()
-
-        def encode(pixels: tf.Tensor) -> tf.Tensor:
-            middle = tf.map_fn(
-                lambda image: through(image[None], blocks[:_BLOCKS_BY_IMAGE])[0],
-                self._normalize(pixels),
-                parallel_iterations=1,
-            )
-            features = through(middle, blocks[_BLOCKS_BY_IMAGE:])
-            for name in ("flatten", "fc1", "fc2"):
-                features = self.model.get_layer(name)(features)
-            return features
-
-        return encode
+    def encode(self, pixels: tf.Tensor) -> tf.Tensor:
+        middle = tf.map_fn(
+            lambda image: winograd.through(self.blocks[:_BLOCKS_BY_IMAGE], image[None])[0],
+            self._normalize(pixels),
+            parallel_iterations=1,
+        )
+        features = winograd.through(self.blocks[_BLOCKS_BY_IMAGE:], middle)
+        for layer in self.head:
+            features = layer(features)
+        return features
 
 
 def _download(name: str) -> Path:

@@ -10,6 +10,7 @@ row holds which pixel, so one gather both undoes a layer's tiling and cuts the n
 import dataclasses
 from collections.abc import Sequence
 
+import keras
 import numpy as np
 import tensorflow as tf
 
@@ -49,19 +50,27 @@ class Tiled:
         return tf.transpose(tf.gather(self.values, self.rows), [2, 0, 1, 3])
 
 
-class Block:
-    """Same-padded convolutions, each with bias and ReLU, then 2×2 max pooling."""
+class Block(keras.layers.Layer):
+    """Same-padded 3×3 convolutions, each with bias and ReLU, then 2×2 max pooling."""
 
-    def __init__(self, layers: Sequence[tuple[tf.Tensor, tf.Tensor]]) -> None:
-        self._layers = [
-            (tf.tensordot(_KERNEL, tf.reshape(kernel, [9, *kernel.shape[2:]]), 1), bias)
-            for kernel, bias in layers
-        ]
+    def __init__(self, convolutions: Sequence[keras.layers.Conv2D]) -> None:
+        super().__init__()
+        self.kernels, self.biases = [], []
+        for layer in convolutions:
+            kernel = tf.tensordot(
+                _KERNEL, tf.reshape(layer.kernel, [9, *layer.kernel.shape[2:]]), 1
+            )
+            self.kernels.append(keras.Variable(kernel, trainable=False))
+            self.biases.append(keras.Variable(layer.bias.numpy(), trainable=False))
+        self.built = True
 
-    def __call__(self, activations: Tiled) -> Tiled:
-        for number, (kernel, bias) in enumerate(self._layers, 1):
-            activations = _convolve(activations, kernel, bias, pool=number == len(self._layers))
-        return activations
+
+def through(blocks: Sequence[Block], images: tf.Tensor) -> tf.Tensor:
+    activations = Tiled.from_images(images)
+    for block in blocks:
+        for kernel, bias in zip(block.kernels, block.biases, strict=True):
+            activations = _convolve(activations, kernel, bias, pool=kernel is block.kernels[-1])
+    return activations.to_images()
 
 
 def _convolve(source: Tiled, kernel: tf.Tensor, bias: tf.Tensor, pool: bool) -> Tiled:

@@ -41,6 +41,7 @@ MEASURES = MAIN_MEASURES | {
     "bleu_2": Measure("BLEU-2", 1, "Runs of up to two words shared with the references."),
     "bleu_3": Measure("BLEU-3", 1, "Runs of up to three words shared with the references."),
     "rouge_l": Measure("ROUGE-L", 1, "The longest subsequence shared with a reference."),
+    "yes_rate": Measure("Says yes", 3, "The share of captions that the network agrees with."),
     "words": Measure("Words", 0, "Words spoken by each speaker."),
     "utterances": Measure("Utterances", 0, "Utterances with at least one word."),
     "words_per_utterance": Measure("Words per utterance", 2, "The mean length of an utterance."),

@@ -69,6 +69,10 @@ class Captioning(Seeing):
     def split_size(self, split: str) -> int:
         return self._manifest.split(split, self._folder).images
 
+    def data_identity(self, split: str) -> object:
+        found = self._manifest.split(split, self._folder)
+        return found.source, found.images
+
     @property
     def epoch_size(self) -> int:
         return len(self._captions("train").tokens)
@@ -107,6 +111,9 @@ class Captioning(Seeing):
 
             yield score
 
+    def training_sentences(self) -> list[str]:
+        return self._sentences("train")
+
     def pictures(self, split: str, rows: Sequence[int]) -> list[Picture]:
         photographs = self._photographs(split)
         return [
@@ -120,8 +127,11 @@ class Captioning(Seeing):
         self, weights: str | None, portable: bool
     ) -> tuple[Callable[[tf.Tensor], dict[str, tf.Tensor]], list[keras.layers.Layer]]:
         encoder = vgg16.reopen(manifest.Encoder(**self.facts["encoder"]), weights)
-        encode = encoder if portable else encoder.fastest()
-        return lambda pixels: {"features": encode(pixels)}, [encoder.model]
+        if not portable:
+            encode = encoder.fastest()
+            return lambda pixels: {"features": encode(pixels)}, []
+        layer = vgg16.WinogradVgg16(encoder)
+        return lambda pixels: {"features": layer.encode(pixels)}, [layer]
 
     def endpoints(self, serving: Serving) -> Endpoints:
         def serve(features: tf.Tensor, inference_dropout: tf.Tensor, seed: tf.Tensor) -> Tensors:
@@ -157,9 +167,10 @@ class Captioning(Seeing):
         # TensorFlow Text takes seconds to import, and captioning an image does not need it.
         from tfdegen.data.text import split_words
 
-        return list(
-            split_words([text for each in self._photographs(split).captions for text in each])
-        )
+        return list(split_words(self._sentences(split)))
+
+    def _sentences(self, split: str) -> list[str]:
+        return [text for each in self._photographs(split).captions for text in each]
 
     def _encode_captions(self, split: str) -> _Captions:
         counts = [len(each) for each in self._photographs(split).captions]

@@ -9,14 +9,15 @@ import numpy as np
 import tensorflow as tf
 
 from tfdegen import config
-from tfdegen.data import word_vectors
 from tfdegen.data.vocabulary import Vocabulary
 from tfdegen.nn import decoding, images
 from tfdegen.nn.captioner import BOUNDARY, Captioner
 from tfdegen.nn.damage import Damage
-from tfdegen.tasks.task import Answers, Task, Tensors
+from tfdegen.scoring import speech
+from tfdegen.scoring.patterns import NormalSpeech
 from tfdegen.tasks.serving import Endpoints, Serving, endpoint
-from tfdegen.training.step import Totals
+from tfdegen.tasks.task import Answers, Task, Tensors
+from tfdegen.training.step import Scores, Totals
 
 
 class Describing(Task):
@@ -39,10 +40,7 @@ class Describing(Task):
         return self.vocabulary.encode(sentences, self.model.max_words + 1)
 
     def initialize(self) -> None:
-        if self.model.word_vectors:
-            table = self.network.recurrence.embedding.table
-            words = self.vocabulary.words
-            table.assign(word_vectors.fill(table.numpy(), words, self.model.word_vectors))
+        self.load_word_vectors(self.network.recurrence.embedding.table, self.vocabulary.words)
 
     def features(self, batch: Tensors, training: bool) -> tf.Tensor:
         return batch["features"]
@@ -55,12 +53,15 @@ class Describing(Task):
     ) -> Totals:
         features = tf.repeat(features, tf.shape(tokens)[1], axis=0)
         tokens = tf.reshape(tokens, [-1, tokens.shape[2]])
-        words = tf.math.count_nonzero(tokens != BOUNDARY, 1, dtype=tf.int32)
-        # A caption that is cut at the limit has no end to learn.
-        lengths = tf.where(words > 0, tf.minimum(words + 1, tokens.shape[1]), 0)
+        lengths = self.target_lengths(tokens)
         smoothing = self.model.label_smoothing if training else 0.0
         surprisal = self.network.surprisal(features, tokens, lengths, damage, smoothing)
         return {"loss": (tf.reduce_sum(surprisal), tf.reduce_sum(lengths))}
+
+    def target_lengths(self, tokens: tf.Tensor) -> tf.Tensor:
+        """Words and the end, except that a caption cut at the limit has no end to learn."""
+        words = tf.math.count_nonzero(tokens != BOUNDARY, 1, dtype=tf.int32)
+        return tf.where(words > 0, tf.minimum(words + 1, tokens.shape[1]), 0)
 
     def respond(self, stimuli: Tensors, damage: Damage, beam_size: int) -> dict[str, tf.Tensor]:
         features = self.features(stimuli, training=False)
@@ -69,6 +70,30 @@ class Describing(Task):
         else:
             tokens = decoding.beam_search(self.network, features, damage, beam_size)
         return decoding.spell(tokens, tf.constant(self.vocabulary.words))
+
+    @abc.abstractmethod
+    def training_sentences(self) -> Iterable[str]: ...
+
+    @functools.cached_property
+    def normal_speech(self) -> NormalSpeech:
+        """What tells a normal start from nonsense."""
+        return NormalSpeech(self.training_sentences())
+
+    def speech_measures(self, answers: Answers, speakers: int) -> Scores:
+        # Some measures depend on a text's length, so every condition is divided alike.
+        scores = speech.measure_condition(
+            answers.outputs["caption"].tolist(),
+            images=answers.rows,
+            patients=answers.rows % speakers,
+            normal=self.normal_speech,
+        )
+        return {
+            name: value for name, value in scores.items() if name not in ("words", "utterances")
+        }
+
+    def corrections(self, split: str, answers: Answers) -> list[dict[int, str]]:
+        """For each caption: the places of wrong words, with the right ones, where they are known."""
+        return [{} for _ in answers.rows]
 
     def statements(self, split: str, answers: Answers) -> list[tuple[str, str | None]]:
         cut = answers.outputs["over_length"]

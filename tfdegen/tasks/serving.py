@@ -9,14 +9,7 @@ import tensorflow as tf
 
 from tfdegen.nn.damage import Damage
 
-
-@dataclasses.dataclass(frozen=True)
-class Serving:
-    # From each request's key, dropout rate and seed, all [N].
-    damage: Callable[[tf.Tensor, tf.Tensor, tf.Tensor], Damage]
-    beam_size: int
-    # Where the image encoder's weights are, if they have moved.
-    weights: str | None
+Form = tf.DType | tf.TensorSpec
 
 
 @dataclasses.dataclass(frozen=True)
@@ -26,12 +19,37 @@ class Endpoints:
     layers: Sequence[keras.layers.Layer] = ()
 
 
-def endpoint(function: Callable[..., Any], **inputs: tf.DType | tf.TensorSpec) -> Any:
-    """Traces a function of the named inputs, then `inference_dropout` and `seed`.
+@dataclasses.dataclass(frozen=True)
+class Serving:
+    # From each request's key, dropout rate and seed, all [N].
+    damage: Callable[[tf.Tensor, tf.Tensor, tf.Tensor], Damage]
+    beam_size: int
+    # Where the image encoder's weights are, if they have moved.
+    weights: str | None
+    # For requests that give none.
+    seed: int
 
-    A bare type stands for a vector of it.
-    """
-    inputs |= {"inference_dropout": tf.float32, "seed": tf.int64}
+    def plain_and_lesioned(self, function: Callable[..., Any], **inputs: Form) -> Endpoints:
+        """`serving_default` takes the inputs alone, and `lesioned` a rate and a seed as well."""
+
+        def plain(*tensors: tf.Tensor) -> Any:
+            count = tf.shape(tensors[0])[:1]
+            return function(
+                *tensors, tf.zeros(count), tf.fill(count, tf.constant(self.seed, tf.int64))
+            )
+
+        return Endpoints(
+            {"serving_default": _traced(plain, inputs), "lesioned": endpoint(function, **inputs)}
+        )
+
+
+def endpoint(function: Callable[..., Any], **inputs: Form) -> Any:
+    """Traces a function of the named inputs, then `inference_dropout` and `seed`."""
+    return _traced(function, {**inputs, "inference_dropout": tf.float32, "seed": tf.int64})
+
+
+def _traced(function: Callable[..., Any], inputs: dict[str, Form]) -> Any:
+    """A bare type stands for a vector of it."""
     signature = [
         tf.TensorSpec(getattr(form, "shape", [None]), getattr(form, "dtype", form), name)
         for name, form in inputs.items()

@@ -11,6 +11,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from tfdegen.data import word_vectors
 from tfdegen.lesion import Lesion
 from tfdegen.nn import damage as damages
 from tfdegen.nn import lesioning
@@ -25,6 +26,7 @@ Tensors = Mapping[str, tf.Tensor]
 # Examples in one call at inference. No result depends on it.
 INFERENCE_BATCH = 500
 _SAMPLES = 8
+_ENDLESS_SPLIT_EXAMPLES = 5000
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,6 +36,10 @@ class Answers:
     outputs: dict[str, np.ndarray]
     rows: np.ndarray
     patients: np.ndarray
+
+    def __getitem__(self, entries: np.ndarray) -> "Answers":
+        outputs = {name: values[entries] for name, values in self.outputs.items()}
+        return Answers(outputs, self.rows[entries], self.patients[entries])
 
 
 @dataclasses.dataclass(frozen=True)
@@ -75,12 +81,20 @@ class Task(abc.ABC):
     def initialize(self) -> None:  # noqa: B027 (most tasks have nothing to load)
         """Loads pre-trained parts, before the first step."""
 
+    def load_word_vectors(self, table: keras.Variable, words: Sequence[str]) -> None:
+        if source := self.config.model.word_vectors:
+            table.assign(word_vectors.fill(table.numpy(), words, source))
+
     @abc.abstractmethod
     def splits(self) -> Sequence[str]: ...
 
     @abc.abstractmethod
     def split_size(self, split: str) -> int | None:
         """None if the split is endless."""
+
+    @abc.abstractmethod
+    def data_identity(self, split: str) -> object:
+        """Equal for two runs only if one scorer suits both on that split."""
 
     @property
     def epoch_size(self) -> int | None:
@@ -119,6 +133,10 @@ class Task(abc.ABC):
     @abc.abstractmethod
     def endpoints(self, serving: Serving) -> Endpoints: ...
 
+    def speech_measures(self, answers: Answers, speakers: int) -> Scores:
+        """Of the answers as the speech of that many speakers, taking turns. Empty if it is none."""
+        return {}
+
     def watched_splits(self) -> Sequence[str]:
         """The splits that get curves. Only `validation` steers training."""
         return ["validation"]
@@ -148,7 +166,7 @@ class Task(abc.ABC):
     def count(self, split: str, limit: int | None) -> int:
         size = self.split_size(split)
         if size is None:
-            return limit or self.config.training.validation_examples
+            return limit or _ENDLESS_SPLIT_EXAMPLES
         return min(size, limit or size)
 
     def measure(self, batch: Tensors, training: bool) -> Totals:

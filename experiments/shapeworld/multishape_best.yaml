@@ -1,0 +1,20 @@
+task: agreement
+data:
+  dataset: multishape
+  captions_per_image: 8
+model:
+  vision: small
+  object_loss: 1
+  language: bag_of_words
+  fusion: cells
+  hidden_units: 32
+  output_dropout: 0
+training:
+  steps: 3000
+  batch_size: 64
+  learning_rate: 8e-3
+  warmup_steps: 50
+  decay: cosine
+  validation_examples: 2000
+  monitor: accuracy
+  patience: null

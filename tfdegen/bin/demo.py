@@ -1,0 +1,31 @@
+"""Trains a small captioner on scenes of shapes, damages it, and judges every sentence it says."""
+
+import shlex
+from pathlib import Path
+
+from absl import flags
+
+from tfdegen.bin import options
+
+
+def define_flags(values: flags.FlagValues) -> None:
+    flags.DEFINE_string("workdir", "runs/demo", "The folder to write.", values)
+    options.define(values, "set", "num_replicas")
+
+
+def run(values: flags.FlagValues, arguments: list[str]) -> None:
+    from tfdegen.config import load
+
+    config, workdir = load("shapeworld/demo", values.set), Path(values.workdir)
+    options.start_tensorflow(config)
+
+    from tfdegen.jobs.demo import demo
+    from tfdegen.reporting.sweep_report import summary_table
+
+    result = demo(config, workdir, values.num_replicas)
+    print(
+        f"\n{summary_table(result.rows)}\n\n"
+        f"Report:       {result.report.absolute().as_uri()}\n"
+        f"TensorBoard:  tensorboard --logdir={shlex.quote(str(workdir))}\n"
+        f"SavedModel:   saved_model_cli show --all --dir={shlex.quote(str(result.saved_model))}"
+    )

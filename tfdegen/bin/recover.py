@@ -1,0 +1,34 @@
+"""Trains a copy of a run further with a lasting lesion in place, and plots what returns."""
+
+from pathlib import Path
+
+from absl import flags
+
+from tfdegen.bin import options
+
+
+def define_flags(values: flags.FlagValues) -> None:
+    options.define(values, "workdir", "output_dir", "lesion", "seed", "set", "num_replicas")
+    flags.mark_flag_as_required("lesion", values)
+
+
+def run(values: flags.FlagValues, arguments: list[str]) -> None:
+    from tfdegen.lesion import choose
+    from tfdegen.runs import Run
+
+    lesion, source = (
+        choose(values.lesion, None, values.seed),
+        Run.open_trained(Path(values.workdir)),
+    )
+    options.start_tensorflow(source.config)
+
+    from tfdegen.jobs.recover import recover
+
+    recovered, progress = recover(
+        source.folder, Path(values.output_dir), lesion, values.set, values.num_replicas
+    )
+    monitor = recovered.config.training.monitor
+    print(
+        f"Validation {monitor} was {progress.history[0]['validation'][monitor]:.4g} with the lesion, and "
+        f"{progress.best_value:.4g} after {progress.best_step:,} steps. See {recovered.curves}"
+    )

@@ -1,0 +1,41 @@
+"""Recovery: a new run that starts from a trained one, and keeps a lesion for good."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from tfdegen import config as configs
+from tfdegen import settings
+from tfdegen.errors import UserError
+from tfdegen.jobs.train import train
+from tfdegen.lesion import Lesion
+from tfdegen.runs import Run
+from tfdegen.tasks import catalogue, examining
+from tfdegen.training import strategies
+from tfdegen.training.checkpoints import Progress
+
+_TRAINING = {"steps": 300, "evaluate_every": 30, "patience": None}
+
+
+def recover(
+    workdir: Path,
+    output_dir: Path,
+    lesion: Lesion,
+    assignments: Iterable[str] = (),
+    num_replicas: int | None = None,
+) -> tuple[Run, Progress]:
+    """`assignments` change the training section, as with `--set`."""
+    # The devices must be divided before the source's weights are loaded.
+    strategies.create(num_replicas)
+    source = catalogue.load(workdir)
+    if source.config.recovery:
+        raise UserError(f"{workdir} already has a lesion; start from the intact run")
+    document = settings.as_document(source.config)
+    document["training"] |= _TRAINING
+    settings.override(document, assignments)
+    lesion = examining.resolve(source, lesion)
+    document["recovery"] = {
+        "workdir": str(workdir.absolute()),
+        "lesion": settings.as_document(lesion),
+    }
+    progress = train(configs.from_document(document, "recover"), output_dir, None, num_replicas)
+    return Run.open(output_dir), progress

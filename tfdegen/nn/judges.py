@@ -1,0 +1,114 @@
+"""Networks that classify scenes: by whether a caption agrees, or by the one object in them."""
+
+import tensorflow as tf
+
+from tfdegen import config
+from tfdegen.lesion import Site
+from tfdegen.nn.damage import Damage
+from tfdegen.nn.fusion import FUSIONS
+from tfdegen.nn.network import Anatomy, Network, dense, matrices
+from tfdegen.nn.recurrence import Embedding, Packing, Recurrence
+from tfdegen.nn.vision import Vision
+from tfdegen.shapeworld import COLOR_NAMES, SHAPE_NAMES
+
+CLASSES = len(COLOR_NAMES) * len(SHAPE_NAMES)
+
+
+class AgreementNetwork(Network):
+    """Kuhnle's network and its variants: vision, language, a fusion of the two, a hidden layer."""
+
+    def __init__(self, model: config.Judge, words: int, resolution: int) -> None:
+        super().__init__(name="agreement")
+        self.model = model
+        self.vision = None if model.vision == "none" else Vision(model, resolution)
+        self.recurrence = Recurrence(words, model) if model.language == "recurrent" else None
+        self.embedding = self.recurrence.embedding if self.recurrence else None
+        if model.language == "bag_of_words":
+            self.embedding = Embedding(words, model)
+        size = model.units if self.recurrence else model.embedding_size
+        self.fusion = None
+        if self.vision and self.embedding:
+            self.fusion = FUSIONS[model.fusion](self.vision, size)
+            size = self.fusion.outputs
+        elif self.vision:
+            size = self.vision.cells * self.vision.channels
+        self.hidden = dense("hidden", size, model.hidden_units, activation="relu")
+        self.verdict = dense("verdict", model.hidden_units, 1)
+
+    def anatomy(self) -> dict[Site, Anatomy]:
+        sites: dict[Site, Anatomy] = {}
+        if self.vision:
+            sites["features"] = _grid_anatomy(self.vision)
+        if self.embedding:
+            sites["embedding"] = Anatomy(self.model.embedding_size, matrices(self.embedding))
+        if self.recurrence:
+            sites["state"] = Anatomy(self.model.units, matrices(self.recurrence.cell))
+        return {**sites, "output": Anatomy(self.hidden.units, matrices(self.hidden, self.verdict))}
+
+    def training_dropouts(self) -> dict[Site, float]:
+        return {"state": self.model.train_dropout, "output": self.model.output_dropout}
+
+    def logits(self, grid: tf.Tensor | None, tokens: tf.Tensor, damage: Damage) -> tf.Tensor:
+        """The grid of N pictures and their captions [N, K, T] to [N, K]."""
+        count = tf.shape(tokens)[1]
+        if self.embedding:
+            joined = self._read(tf.reshape(tokens, [-1, tf.shape(tokens)[2]]), damage)
+        if grid is not None:
+            # A picture's captions share its damage, which is that of the first.
+            grid = _damaged(grid, damage, tf.range(tf.shape(grid)[0]) * count)
+        if self.fusion and self.vision:
+            captions = tf.reshape(joined, [-1, count, joined.shape[1]])
+            joined = tf.reshape(
+                self.fusion.fuse(self.vision, grid, captions), [-1, self.fusion.outputs]
+            )
+        elif grid is not None:
+            joined = tf.repeat(_flat(grid), count, axis=0)
+        return tf.reshape(self.verdict(damage("output", self.hidden(joined))), [-1, count])
+
+    def _read(self, tokens: tf.Tensor, damage: Damage) -> tf.Tensor:
+        """A vector for each sentence: the state at its last real word, or its words' mean."""
+        assert self.embedding
+        lengths, count = tf.math.count_nonzero(tokens, 1, dtype=tf.int32), tf.shape(tokens)[0]
+        packing = Packing.of(lengths)
+        words = packing.pack(tokens)
+        if not self.recurrence:
+            vectors = damage(
+                "embedding", self.embedding.look_up(words), packing.rows, packing.steps
+            )
+            return tf.math.unsorted_segment_mean(vectors, packing.rows, count)
+        projected = self.recurrence.project(words, damage, packing.rows, packing.steps)
+        states = [tf.zeros([count, size]) for size in self.recurrence.cell.state_size]
+        hidden = self.recurrence.unroll(projected, states, packing, damage)
+        is_last = packing.steps == tf.gather(lengths, packing.rows) - 1
+        # A segment of -1 is left out.
+        return tf.math.unsorted_segment_sum(hidden, tf.where(is_last, packing.rows, -1), count)
+
+
+class Recognizer(Network):
+    """The vision part alone, with one output for each of the 56 coloured shapes."""
+
+    def __init__(self, model: config.Vision, resolution: int) -> None:
+        super().__init__(name="recognizer")
+        self.vision = Vision(model, resolution)
+        self.classifier = dense("classifier", self.vision.cells * self.vision.channels, CLASSES)
+
+    def anatomy(self) -> dict[Site, Anatomy]:
+        return {"features": _grid_anatomy(self.vision)}
+
+    def training_dropouts(self) -> dict[Site, float]:
+        return {}
+
+    def logits(self, grid: tf.Tensor, damage: Damage) -> tf.Tensor:
+        return self.classifier(_flat(_damaged(grid, damage, None)))
+
+
+def _grid_anatomy(vision: Vision) -> Anatomy:
+    return Anatomy(vision.cells * vision.channels, matrices(*vision.stack))
+
+
+def _flat(grid: tf.Tensor) -> tf.Tensor:
+    return tf.reshape(grid, [-1, grid.shape[1:].num_elements()])
+
+
+def _damaged(grid: tf.Tensor, damage: Damage, rows: tf.Tensor | None) -> tf.Tensor:
+    return tf.reshape(damage("features", _flat(grid), rows), [-1, *grid.shape[1:]])
