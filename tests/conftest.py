@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,16 @@ import pytest
 from tfdegen import machine
 
 machine.prepare()
+
+pytest_plugins = ["tests.toys"]
+
+
+def pytest_collection_finish():
+    # The CPU can be divided into replicas only before TensorFlow's first op.
+    if "tensorflow" in sys.modules:
+        from tfdegen.training import strategies
+
+        strategies.create(2)
 
 
 @pytest.fixture(scope="session")

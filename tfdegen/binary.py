@@ -1,7 +1,9 @@
 """Runs one absl binary: private flags, quick help, and one-line errors for users' mistakes."""
 
+import errno
 import json
 import os
+import signal
 import sys
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
@@ -25,6 +27,8 @@ class Binary(Protocol):
 def execute(program: str, binary: Binary, argv: Sequence[str]) -> int:
     """Returns the exit status."""
     machine.prepare()
+    # As for Ctrl-C, so that temporary files and child processes are cleared away.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     values = flags.FlagValues()
     binary.define_flags(values)
     argument_names = getattr(binary, "ARGUMENTS", "")
@@ -45,6 +49,12 @@ def execute(program: str, binary: Binary, argv: Sequence[str]) -> int:
         return 141
     except (UserError, OSError) as error:
         print(f"{program}: {' '.join(str(error).splitlines())}", file=sys.stderr)
+        return 2
+    except Exception as error:
+        # TensorFlow's writers report a full disk with an error class of their own.
+        if os.strerror(errno.ENOSPC) not in str(error):
+            raise
+        print(f"{program}: the disk is full; free some space and run it again", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print(f"{program}: interrupted", file=sys.stderr)

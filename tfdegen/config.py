@@ -26,6 +26,8 @@ class Training(settings.Settings):
     decay: Literal["none", "cosine"] = "none"
     weight_decay: Amount = 0.0
     clip_norm: Amount | None = None
+    # bfloat16 products, for GPUs that have them. It needs no loss scaling.
+    precision: Literal["float32", "mixed_bfloat16"] = "float32"
     # Steps between validations; by default an epoch, or 500 where data is endless.
     evaluate_every: Count | None = None
     validation_examples: Count = 5000
@@ -53,6 +55,7 @@ class Words(settings.Settings):
 class Decoder(Words):
     max_words: Annotated[int, Field(ge=1, le=1000)] = 20
     first_state_activation: Literal["linear", "relu", "tanh"] = "linear"
+    # To unit length, less the training photographs' mean.
     normalize_features: bool = False
     image_at_every_step: bool = False
     feature_dropout: Rate = 0.0

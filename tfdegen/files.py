@@ -2,8 +2,8 @@
 
 import contextlib
 import json
-import os
 import shutil
+import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -45,14 +45,12 @@ def check_format_version(document: Mapping[str, Any], known: int, path: Path) ->
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a temporary path for a file or a new folder, and renames it to `path` on success."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".partial-{os.getpid()}-{path.name}")
+    temporary = path.with_name(f".partial-{uuid.uuid4().hex[:8]}-{path.name}")
     try:
         yield temporary
         temporary.replace(path)
     finally:
-        if temporary.is_dir():
-            shutil.rmtree(temporary)
-        temporary.unlink(missing_ok=True)
+        _remove(temporary)
 
 
 def write_text(path: Path, text: str) -> None:
@@ -65,24 +63,36 @@ def write_json(path: Path, document: Any) -> None:
 
 
 @contextlib.contextmanager
-def exclusive(folder: Path) -> Iterator[None]:
-    """Keeps other writers out of a folder, and clears what a killed writer left in it."""
+def exclusive(folder: Path, worker: int | None = None) -> Iterator[None]:
+    """Keeps other writers out of a folder, and clears what a killed writer left in it.
+
+    Where several workers share the folder, each gives its number, and keeps out only its double.
+    """
     folder.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(folder / ".lock")
+    lock = filelock.FileLock(folder / (f".lock-{worker}" if worker else ".lock"))
     try:
         lock.acquire(blocking=False)
     except filelock.Timeout:
         raise UserError(f"another process is writing to {folder}; wait for it to end") from None
     try:
-        # A subfolder with a lock of its own may have a writer of its own.
-        unlocked = [path for path in folder.glob("*/") if not (path / ".lock").exists()]
-        for leftover in [path for each in (folder, *unlocked) for path in each.glob(".partial-*")]:
-            if leftover.is_dir():
-                shutil.rmtree(leftover)
-            leftover.unlink(missing_ok=True)
+        if worker is None:
+            _clear_leftovers(folder)
         yield
     finally:
         lock.release()
+
+
+def _clear_leftovers(folder: Path) -> None:
+    # A subfolder with a lock of its own may have a writer of its own.
+    unlocked = [path for path in folder.glob("*/") if not (path / ".lock").exists()]
+    for leftover in [path for each in (folder, *unlocked) for path in each.glob(".partial-*")]:
+        _remove(leftover)
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    path.unlink(missing_ok=True)
 
 
 def claim(record: Path, request: Mapping[str, Any], outputs: Iterable[str]) -> None:

@@ -32,8 +32,8 @@ def prepare() -> None:
         libc.mallopt(_M_ARENA_MAX, 1)
 
 
-def start_tensorflow_for_convolutions() -> None:
-    """Turns on oneDNN, which trains small convolutions up to three times as fast on x86.
+def start_tensorflow_for_training() -> None:
+    """Turns on oneDNN, whose gradients of products and convolutions are much faster on x86.
 
     It is otherwise off: it can hang on a convolution of one large image, and it prints a notice
     that no log level hides.

@@ -63,6 +63,12 @@ class Sweep:
     def conditions(self) -> Iterator[tuple[str, Lesion]]:
         return ((run, lesion) for run in self.runs for lesion in self.study.conditions(self.seed))
 
+    def distinct(self) -> list[tuple[str, Lesion]]:
+        """The conditions, with each run's intact ones as one."""
+        intact = Lesion(seed=self.seed)
+        pairs = ((run, intact if lesion.is_intact else lesion) for run, lesion in self.conditions())
+        return list(dict.fromkeys(pairs))
+
     def has(self, run: str, lesion: Lesion) -> bool:
         return self._path(run, lesion).exists()
 

@@ -15,7 +15,7 @@ from pathlib import Path
 import tensorflow as tf
 import tqdm
 
-from tfdegen import files
+from tfdegen import files, workers
 from tfdegen.caption_files import CaptionedImage
 from tfdegen.data import manifest, records
 from tfdegen.errors import UserError
@@ -35,6 +35,12 @@ class _Batch:
     def failures(self) -> Path:
         return self.records.with_suffix(".json")
 
+    def save(self, serialized: Sequence[bytes], failures: Mapping[int, str]) -> None:
+        files.write_json(self.failures, failures)
+        with files.replacing(self.records) as path, tf.io.TFRecordWriter(str(path)) as writer:
+            for record in serialized:
+                writer.write(record)
+
 
 def build(
     splits: Mapping[str, Sequence[CaptionedImage]],
@@ -42,31 +48,46 @@ def build(
     output_dir: Path,
     weights: str = vgg16.PAPER_WEIGHTS,
 ) -> manifest.Manifest:
+    """With several workers, each encodes its share, and the chief alone makes the shards."""
     encoder, weights_path = vgg16.find_weights(weights)
     network = functools.cache(lambda: vgg16.Vgg16(encoder, weights_path).fastest())
-    with files.exclusive(output_dir):
-        built = manifest.Manifest(encoder, {})
-        if (output_dir / manifest.FILE_NAME).exists():
-            built = manifest.Manifest.read(output_dir)
-        if built.encoder != encoder:
-            raise UserError(
-                f"{output_dir} was encoded with {built.encoder.weights}; give those --weights or "
-                "another --output_dir"
-            )
-        sources = {name: _digest(split) for name, split in splits.items()}
-        for name, source in sources.items():
-            if name in built.splits and built.splits[name].source != source:
-                raise UserError(
-                    f"{output_dir} already has a '{name}' split of other images or captions; "
-                    "choose another --split or --output_dir"
-                )
+    sources, worker = {name: _digest(split) for name, split in splits.items()}, workers.current()
+    with worker.writing(output_dir):
+        built = _manifest_so_far(output_dir, encoder, sources)
         for name, wanted in splits.items():
             work = output_dir / f".batches-{name}-{sources[name][:12]}-{encoder.sha256[:12]}"
-            if not _is_whole(built.splits.get(name), image_folder, output_dir):
-                batches = _encode(name, wanted, image_folder, work, network)
+            earlier = built.splits.get(name)
+            if not _is_whole(earlier, image_folder, output_dir):
+                batches = _divide(wanted, work)
+                if earlier:
+                    _salvage(earlier, output_dir, worker.share(batches))
+                _encode(name, worker.share(batches), image_folder, network)
+                if not worker.is_chief:
+                    continue
+                workers.wait_for(batches, lambda batch: batch.records.exists())
                 built.splits[name] = _join(name, wanted, batches, output_dir, sources[name])
                 built.write(output_dir)
             shutil.rmtree(work, ignore_errors=True)
+    return built
+
+
+def _manifest_so_far(
+    output_dir: Path, encoder: manifest.Encoder, sources: Mapping[str, str]
+) -> manifest.Manifest:
+    if not (output_dir / manifest.FILE_NAME).exists():
+        return manifest.Manifest(encoder, {})
+    built = manifest.Manifest.read(output_dir)
+    if built.encoder != encoder:
+        raise UserError(
+            f"{output_dir} was encoded with {built.encoder.weights}; give those --weights or "
+            "another --output_dir"
+        )
+    for name, source in sources.items():
+        if name in built.splits and built.splits[name].source != source:
+            raise UserError(
+                f"{output_dir} already has a '{name}' split of other images or captions; "
+                "choose another --split or --output_dir"
+            )
     return built
 
 
@@ -87,38 +108,47 @@ def _is_whole(split: manifest.Split | None, image_folder: Path, output_dir: Path
     return not any(encoding.load([image_folder / name], vgg16.SIZE).thumbnails for name in failed)
 
 
-def _encode(
-    name: str,
-    wanted: Sequence[CaptionedImage],
-    folder: Path,
-    work: Path,
-    network: Callable[[], Encode],
-) -> list[_Batch]:
+def _divide(wanted: Sequence[CaptionedImage], work: Path) -> list[_Batch]:
     captioned = [image for image in wanted if image.captions]
-    batches = [
+    return [
         _Batch(captioned[start : start + encoding.BATCH_SIZE], work / f"{start:09}.tfrecord")
         for start in range(0, len(captioned), encoding.BATCH_SIZE)
     ]
+
+
+def _salvage(earlier: manifest.Split, output_dir: Path, batches: Sequence[_Batch]) -> None:
+    """Takes the batches that lack no image back out of the undamaged shards."""
+    for shard in earlier.shards:
+        if manifest.is_intact(shard, output_dir):
+            found = records.by_image_id(output_dir / shard.file)
+            for batch in batches:
+                if all(image.image_id in found for image in batch.images):
+                    batch.save([found[image.image_id] for image in batch.images], {})
+
+
+def _encode(
+    name: str, batches: Sequence[_Batch], folder: Path, network: Callable[[], Encode]
+) -> None:
+    total = sum(len(batch.images) for batch in batches)
     remaining = [batch for batch in batches if not batch.records.exists()]
     if remaining:
         encode_batch = functools.partial(_encode_batch, folder=folder, encode=network())
-        done = len(captioned) - sum(len(batch.images) for batch in remaining)
-        with tqdm.tqdm(desc=name, total=len(captioned), initial=done, unit="image") as progress:
+        done = total - sum(len(batch.images) for batch in remaining)
+        with tqdm.tqdm(desc=name, total=total, initial=done, unit="image") as progress:
             for count in encoding.in_streams(encode_batch, remaining):
                 progress.update(count)
-    return batches
 
 
 def _encode_batch(batch: _Batch, folder: Path, encode: Encode) -> int:
     loaded = encoding.load([folder / image.file_name for image in batch.images], vgg16.SIZE)
     readable = [image for row, image in enumerate(batch.images) if row not in loaded.failures]
-    files.write_json(batch.failures, loaded.failures)
-    with files.replacing(batch.records) as path, tf.io.TFRecordWriter(str(path)) as writer:
-        if readable:
-            pixels = tf.constant(loaded.pixels)
-            features, fingerprints = encode(pixels).numpy(), images.fingerprint(pixels).numpy()
-            for fields in zip(readable, features, fingerprints, loaded.thumbnails, strict=True):
-                writer.write(records.serialize(*fields))
+    serialized = []
+    if readable:
+        pixels = tf.constant(loaded.pixels)
+        features, fingerprints = encode(pixels).numpy(), images.fingerprint(pixels).numpy()
+        rows = zip(readable, features, fingerprints, loaded.thumbnails, strict=True)
+        serialized = [records.serialize(*row) for row in rows]
+    batch.save(serialized, loaded.failures)
     return len(batch.images)
 
 

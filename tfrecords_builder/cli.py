@@ -44,7 +44,7 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
     from tfrecords_builder import build
 
     built = build.build(splits, images, output_dir, values.weights)
-    for name in splits:
+    for name in (name for name in splits if name in built.splits):
         split = built.splits[name]
         print(f"{name}: {split.images:,} images and {split.captions:,} captions in {output_dir}")
         for reason, names in split.skipped.items():

@@ -10,12 +10,12 @@ model:
   image_at_every_step: true
   feature_dropout: 0.5
   first_state_dropout: 0.2
-  embedding_dropout: 0.2
-  output_dropout: 0.4
+  embedding_dropout: 0.1
+  output_dropout: 0.3
 training:
-  steps: 2000
-  learning_rate: 1.5e-3
-  warmup_steps: 50
+  steps: 1400
+  learning_rate: 3e-3
+  warmup_steps: 30
   decay: cosine
   weight_decay: 0.1
   monitor: cider

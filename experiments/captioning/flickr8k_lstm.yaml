@@ -8,4 +8,7 @@ model:
   first_state_activation: relu
   first_state_dropout: 0.5
 training:
-  steps: 4000
+  steps: 800
+  learning_rate: 2.5e-3
+  warmup_steps: 30
+  decay: cosine

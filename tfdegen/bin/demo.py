@@ -5,6 +5,7 @@ from pathlib import Path
 
 from absl import flags
 
+from tfdegen import machine
 from tfdegen.bin import options
 
 
@@ -17,7 +18,7 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
     from tfdegen.config import load
 
     config, workdir = load("shapeworld/demo", values.set), Path(values.workdir)
-    options.start_tensorflow(config)
+    machine.start_tensorflow_for_training()
 
     from tfdegen.jobs.demo import demo
     from tfdegen.reporting.sweep_report import summary_table

@@ -1,4 +1,4 @@
-"""Ranks a sweep's lesions by closeness to each transcript. A research model; it diagnoses no one."""
+"""Ranks a sweep's lesions by closeness to each transcript. It diagnoses no one."""
 
 from pathlib import Path
 

@@ -7,10 +7,7 @@ from typing import TYPE_CHECKING
 
 from absl import flags
 
-from tfdegen import machine
-
 if TYPE_CHECKING:
-    from tfdegen.config import Config
     from tfdegen.lesion import Lesion
 
 _required = partial(flags.DEFINE_string, default=None, required=True)
@@ -64,12 +61,6 @@ def trained(workdir: str) -> Path:
     from tfdegen.runs import Run
 
     return Run.open_trained(Path(workdir)).folder
-
-
-def start_tensorflow(config: "Config") -> None:
-    """For training that config."""
-    if getattr(config.model, "vision", "none") != "none":
-        machine.start_tensorflow_for_convolutions()
 
 
 def path(value: str | None) -> Path | None:

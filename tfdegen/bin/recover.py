@@ -4,6 +4,7 @@ from pathlib import Path
 
 from absl import flags
 
+from tfdegen import machine
 from tfdegen.bin import options
 
 
@@ -20,7 +21,7 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
         choose(values.lesion, None, values.seed),
         Run.open_trained(Path(values.workdir)),
     )
-    options.start_tensorflow(source.config)
+    machine.start_tensorflow_for_training()
 
     from tfdegen.jobs.recover import recover
 
@@ -28,7 +29,8 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
         source.folder, Path(values.output_dir), lesion, values.set, values.num_replicas
     )
     monitor = recovered.config.training.monitor
+    lesioned = progress.history[0]["validation"][monitor]
     print(
-        f"Validation {monitor} was {progress.history[0]['validation'][monitor]:.4g} with the lesion, and "
+        f"Validation {monitor} was {lesioned:.4g} with the lesion, and "
         f"{progress.best_value:.4g} after {progress.best_step:,} steps. See {recovered.curves}"
     )

@@ -36,4 +36,5 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
         beam_size=values.beam_size,
         data_dir=options.path(values.data_dir),
     )
-    print(f"{summary_table(rows)}\n\nThe report is {output_dir / 'report.html'}")
+    if rows:
+        print(f"{summary_table(rows)}\n\nThe report is {output_dir / 'report.html'}")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from absl import flags
 
+from tfdegen import machine
 from tfdegen.bin import options
 
 
@@ -18,7 +19,7 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
     from tfdegen.config import load
 
     config = load(values.config, values.set)
-    options.start_tensorflow(config)
+    machine.start_tensorflow_for_training()
 
     from tfdegen.jobs.train import train
 

@@ -36,6 +36,18 @@ def serialize(
     return example.SerializeToString(deterministic=True)
 
 
+def by_image_id(shard: Path) -> dict[str, bytes]:
+    """A shard's records as they are stored."""
+    stored = tf.data.TFRecordDataset(str(shard)).as_numpy_iterator()
+    return {
+        tf.train.Example.FromString(record)
+        .features.feature["image_id"]
+        .bytes_list.value[0]
+        .decode(): record
+        for record in stored
+    }
+
+
 @dataclasses.dataclass(frozen=True)
 class Photographs:
     """A split in memory, so that any step's batch can be drawn directly. Thumbnails stay on disk."""

@@ -46,11 +46,7 @@ def fit(
 class _Fitter:
     def __init__(self, sweep: Sweep) -> None:
         self._sweep = sweep
-        intact = Lesion(seed=sweep.seed)
-        conditions = (
-            (run, intact if lesion.is_intact else lesion) for run, lesion in sweep.conditions()
-        )
-        self._conditions = list(dict.fromkeys(conditions))
+        self._conditions = sweep.distinct()
         run, lesion = min(self._conditions, key=lambda condition: condition[1].strength)
         speakers = self._speakers(run, lesion)
         # Drawing most of a speaker's utterances would give near copies of one transcript.

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import tqdm
 
-from tfdegen import files, sweeps
+from tfdegen import files, sweeps, workers
 from tfdegen.data.manifest import sha256
 from tfdegen.errors import UserError
 from tfdegen.lesion import Lesion, Study
@@ -37,7 +37,10 @@ def sweep(
     beam_size: int = 1,
     data_dir: Path | None = None,
 ) -> list[Row]:
-    """Returns the rows of `results.csv`. Finished conditions are kept, so a second call resumes."""
+    """Returns the rows of `results.csv`. Finished conditions are kept, so a second call resumes.
+
+    Several workers divide the conditions, and only the chief gets rows.
+    """
     tasks = {name: catalogue.load(path, data_dir) for name, path in _named(workdirs).items()}
     first = next(iter(tasks.values()))
     split = examining.choose_split(first, split)
@@ -53,12 +56,16 @@ def sweep(
     checksums = {name: sha256(task.run.best_checkpoint) for name, task in tasks.items()}
     folder = sweeps.Sweep(output_dir, checksums, study, seed)
     shown = np.sort(np.random.default_rng(seed % 2**64).permutation(count)[:_EXAMPLES])
-    with files.exclusive(output_dir):
+    worker = workers.current()
+    with worker.writing(output_dir):
         folder.claim(split=split, count=count, beam_size=beam_size)
-        _run_conditions(folder, tasks, split, count, beam_size, shown)
-        decoding = (
-            "" if not isinstance(first, Describing) else f", beam {beam_size}" * (beam_size > 1)
+        _run_conditions(
+            folder, worker.share(folder.distinct()), tasks, split, count, beam_size, shown
         )
+        if not worker.is_chief:
+            return []
+        workers.wait_for(folder.distinct(), lambda condition: folder.has(*condition))
+        decoding = f", beam {beam_size}" if beam_size > 1 else ""
         method = (
             f"{', '.join(tasks)}: {count:,} examples of the {split} split, seed {seed}{decoding}. "
             f"Where damage lasts and differs between patients, {study.patients} share the examples."
@@ -77,16 +84,13 @@ def _named(workdirs: Sequence[Path]) -> dict[str, Path]:
 
 def _run_conditions(
     folder: sweeps.Sweep,
+    conditions: Sequence[tuple[str, Lesion]],
     tasks: dict[str, Task],
     split: str,
     count: int,
     beam_size: int,
     shown: np.ndarray,
 ) -> None:
-    conditions = {
-        (name, Lesion(seed=folder.seed) if lesion.is_intact else lesion): None
-        for name, lesion in folder.conditions()
-    }
     remaining = [condition for condition in conditions if not folder.has(*condition)]
     if not remaining:
         return

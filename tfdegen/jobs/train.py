@@ -1,9 +1,13 @@
 """Trains a network in a work directory, or resumes it."""
 
+import contextlib
 import dataclasses
+from collections.abc import Iterator
 from pathlib import Path
 
-from tfdegen import files
+import keras
+
+from tfdegen import files, workers
 from tfdegen.config import Config
 from tfdegen.errors import UserError
 from tfdegen.nn import lesioning
@@ -19,10 +23,10 @@ from tfdegen.training.loop import Loop
 def train(
     config: Config, workdir: Path, data_dir: Path | None = None, num_replicas: int | None = None
 ) -> Progress:
-    strategy = strategies.create(num_replicas)
-    with files.exclusive(workdir):
+    strategy, worker = strategies.create(num_replicas), workers.current()
+    with files.exclusive(workdir) if worker.is_chief else contextlib.nullcontext():
         run = _plan(config, workdir, data_dir)
-        with strategy.scope():
+        with strategy.scope(), _precision(config.training.precision):
             task = catalogue.create(run)
         if run.facts and (changed := _changed_facts(task)):
             raise UserError(
@@ -30,13 +34,28 @@ def train(
                 "resume, or another --workdir"
             )
         loop = Loop(task, run, strategy)
-        if not run.last_checkpoint.exists():
+        if not loop.progress.history and not loop.progress.step:
             _initialize(task)
-        dataclasses.replace(run, facts=task.facts).save()
+        if worker.is_chief:
+            dataclasses.replace(run, facts=task.facts).save()
         progress = loop.train()
-        files.write_json(run.history, progress.history)
-        training_curves.save(run.curves, progress.history, task.headline, _before_lesion(config))
+        if worker.is_chief:
+            files.write_json(run.history, progress.history)
+            training_curves.save(
+                run.curves, progress.history, task.headline, _before_lesion(config)
+            )
     return progress
+
+
+@contextlib.contextmanager
+def _precision(policy: str) -> Iterator[None]:
+    """For the layers made meanwhile. Weights stay float32, and so does all later inference."""
+    before = keras.config.dtype_policy()
+    keras.config.set_dtype_policy(policy)
+    try:
+        yield
+    finally:
+        keras.config.set_dtype_policy(before)
 
 
 def _plan(config: Config, workdir: Path, data_dir: Path | None) -> Run:

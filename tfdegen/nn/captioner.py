@@ -13,6 +13,9 @@ from tfdegen.nn.recurrence import Packing, Recurrence
 
 # Ends a caption, and is also the input before its first word.
 BOUNDARY = 0
+# VGG16's features are large and all positive, so that Adam's first steps on them saturate the first
+# state. Centred, and at about this length, they do not.
+_FEATURE_SCALE = 16.0
 
 
 class Context(NamedTuple):
@@ -47,7 +50,13 @@ class Captioner(Network):
             else None
         )
         self.readout = dense("readout", model.units, words)
-        self.built = True
+        self.build(None)
+
+    def build(self, input_shape: None) -> None:
+        if self.model.normalize_features:
+            self.feature_mean = self.add_weight(
+                name="feature_mean", shape=(self.features,), initializer="zeros", trainable=False
+            )
 
     def anatomy(self) -> dict[Site, Anatomy]:
         return {
@@ -69,7 +78,7 @@ class Captioner(Network):
 
     def begin(self, features: tf.Tensor, damage: Damage) -> Context:
         if self.model.normalize_features:
-            features = tf.math.l2_normalize(features, 1) * self.features**0.5
+            features = _FEATURE_SCALE * (tf.math.l2_normalize(features, 1) - self.feature_mean)
         first = damage("first_state", self.first_state(damage("features", features)))
         image = self.reminder(first) if self.reminder else first[:, :0]
         return Context(tf.split(first, self.recurrence.cell.state_count, 1), image)

@@ -63,12 +63,17 @@ class LesionableCell(keras.layers.Layer):
     def recurrent_kernels(self) -> list[keras.Variable]:
         return self.weights[2:]
 
+    def multiply(self, left: tf.Tensor, right: tf.Tensor, transpose: bool = False) -> tf.Tensor:
+        """In the layer's precision, with a result of the type of `left`."""
+        narrow = [tf.cast(factor, self.compute_dtype) for factor in (left, right)]
+        return tf.cast(tf.matmul(*narrow, transpose_a=transpose), left.dtype)
+
     def project(self, inputs: tf.Tensor) -> tf.Tensor:
         """xU + b: the part that does not depend on the state, so can be done ahead of the loop."""
-        return tf.nn.bias_add(tf.matmul(inputs, self.kernel), self.bias)
+        return tf.nn.bias_add(self.multiply(inputs, self.kernel), self.bias)
 
     def advance(
-        self, projected: tf.Tensor, states: Sequence[tf.Tensor], product: Product = tf.matmul
+        self, projected: tf.Tensor, states: Sequence[tf.Tensor], product: Product
     ) -> list[tf.Tensor]:
         """The next states before any dropout, the hidden state first. Each is [N, units].
 
@@ -80,7 +85,7 @@ class LesionableCell(keras.layers.Layer):
     def call(
         self, inputs: tf.Tensor, states: Sequence[tf.Tensor], training: bool = False
     ) -> tuple[tf.Tensor, list[tf.Tensor]]:
-        hidden, *memory = self.advance(self.project(inputs), tf.nest.flatten(states))
+        hidden, *memory = self.advance(self.project(inputs), tf.nest.flatten(states), self.multiply)
         rate = 1 - (1 - self.inference_dropout) * (1 - (self.train_dropout if training else 0))
         if rate:
             # Every replica holds the same seed state.
@@ -121,7 +126,7 @@ class GRUCell(LesionableCell):
         self.candidate_kernel = self._recurrent_weight("candidate_kernel", 1)
 
     def advance(
-        self, projected: tf.Tensor, states: Sequence[tf.Tensor], product: Product = tf.matmul
+        self, projected: tf.Tensor, states: Sequence[tf.Tensor], product: Product
     ) -> list[tf.Tensor]:
         (hidden,) = states
         gates, candidate = tf.split(projected, [2 * self.units, self.units], 1)
@@ -149,7 +154,7 @@ class LSTMCell(LesionableCell):
         self.bias.assign(keras.ops.repeat([0.0, 1.0, 0.0, 0.0], self.units))
 
     def advance(
-        self, projected: tf.Tensor, states: Sequence[tf.Tensor], product: Product = tf.matmul
+        self, projected: tf.Tensor, states: Sequence[tf.Tensor], product: Product
     ) -> list[tf.Tensor]:
         hidden, memory = states
         write, keep, candidate, read = tf.split(

@@ -55,7 +55,7 @@ class Film(Fusion):
         settings = tf.reshape(self.modulation(captions), [-1, 1, 1, len(self.blocks), 2, _WIDTH])
         for block, setting in zip(self.blocks, tf.unstack(settings, axis=3), strict=True):
             scale, shift = tf.unstack(setting, axis=3)
-            maps += tf.nn.relu(block(maps) * (1 + scale) + shift)
+            maps += tf.nn.relu(tf.cast(block(maps), tf.float32) * (1 + scale) + shift)
         pooled = strongest(self.head(tf.reshape(maps, [-1, vision.cells, _WIDTH])))
         return tf.reshape(pooled, [-1, count, self.outputs])
 

@@ -15,7 +15,8 @@ def decode(encoded: tf.Tensor) -> tf.Tensor:
                 _starts_with(encoded, _JPEG),
                 lambda: tf.io.decode_jpeg(encoded, 3, dct_method="INTEGER_ACCURATE"),
             ),
-            (_starts_with(encoded, _PNG), lambda: _on_white(tf.io.decode_png(encoded, 4))),
+            # Asked for an alpha channel, it makes a picture of under 8 bits transparent.
+            (_starts_with(encoded, _PNG), lambda: _on_white(tf.io.decode_png(encoded, 0))),
         ],
         lambda: _on_white(tf.io.decode_image(encoded, expand_animations=False)),
     )
@@ -61,14 +62,15 @@ def _starts_with(encoded: tf.Tensor, magic: bytes) -> tf.Tensor:
 
 
 def _on_white(pixels: tf.Tensor) -> tf.Tensor:
+    """Grey or RGB, with or without alpha, to RGB."""
+
     def blend() -> tf.Tensor:
-        colour, alpha = tf.cast(pixels[..., :3], tf.uint16), tf.cast(pixels[..., 3:], tf.uint16)
+        colour, alpha = tf.cast(pixels[..., :-1], tf.int32), tf.cast(pixels[..., -1:], tf.int32)
         return tf.cast((colour * alpha + 255 * (255 - alpha) + 127) // 255, tf.uint8)
 
     shape = tf.shape(pixels)
-    return tf.cond(
-        shape[2] == 4, blend, lambda: tf.broadcast_to(pixels[..., :3], [shape[0], shape[1], 3])
-    )
+    opaque = tf.cond(shape[2] % 2 == 0, blend, lambda: pixels)
+    return tf.broadcast_to(opaque, [shape[0], shape[1], 3])
 
 
 def _exif_orientation(encoded: tf.Tensor) -> tf.Tensor:

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import keras
+import tensorflow as tf
 
 from tfdegen.lesion import Site
 
@@ -24,8 +25,15 @@ class Network(keras.layers.Layer):
         raise NotImplementedError
 
 
+class _Dense(keras.layers.Dense):
+    """Under mixed precision only the product is narrow: states, lesions and losses are not."""
+
+    def call(self, inputs: tf.Tensor) -> tf.Tensor:
+        return tf.cast(super().call(inputs), tf.float32)
+
+
 def dense(name: str, inputs: int, outputs: int, **options: Any) -> keras.layers.Dense:
-    layer = keras.layers.Dense(outputs, name=name, **options)
+    layer = _Dense(outputs, name=name, **options)
     layer.build((None, inputs))
     return layer
 

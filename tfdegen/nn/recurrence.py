@@ -89,9 +89,9 @@ class Recurrence(keras.layers.Layer):
         damage: Damage,
         rows: tf.Tensor,
         step: tf.Tensor,
-        product: cells.Product = tf.matmul,
+        product: cells.Product | None = None,
     ) -> list[tf.Tensor]:
-        hidden, *memory = self.cell.advance(projected, states, product)
+        hidden, *memory = self.cell.advance(projected, states, product or self.cell.multiply)
         return [damage("state", hidden, rows, step), *memory]
 
     def unroll(
@@ -112,12 +112,15 @@ class Recurrence(keras.layers.Layer):
             def gradient(upstream: tf.Tensor) -> list[tf.Tensor]:
                 parts = tf.split(upstream, [kernel.shape[1] for kernel in kernels], 1)
                 pairs = zip(multiplied, parts, strict=True)
-                return [upstream, *(tf.matmul(x, part, transpose_a=True) for x, part in pairs)]
+                return [
+                    upstream,
+                    *(self.cell.multiply(x, part, transpose=True) for x, part in pairs),
+                ]
 
             return tf.identity(projected), gradient
 
-        values = {kernel.path: tf.convert_to_tensor(kernel) for kernel in kernels}
-        projected = with_kernel_gradients(projected, *values.values())
+        projected = with_kernel_gradients(projected, *map(tf.convert_to_tensor, kernels))
+        fixed = {kernel.path: tf.cast(kernel, self.cell.compute_dtype) for kernel in kernels}
         inputs = _steps_array(steps, projected.shape[1]).split(projected, packing.counts)
 
         def body(step: tf.Tensor, states: list[tf.Tensor], records: list[tf.TensorArray]) -> tuple:
@@ -125,7 +128,7 @@ class Recurrence(keras.layers.Layer):
 
             def product(state: tf.Tensor, kernel: keras.Variable) -> tf.Tensor:
                 factors.append(tf.stop_gradient(state))
-                return tf.matmul(state, tf.stop_gradient(values[kernel.path]))
+                return self.cell.multiply(state, tf.stop_gradient(fixed[kernel.path]))
 
             count = packing.counts[step]
             running, rows = [state[:count] for state in states], packing.order[:count]

@@ -1,4 +1,4 @@
-"""Convolutional networks for ShapeWorld. Each halves the picture three times, to a grid of cells."""
+"""Convolutional networks for ShapeWorld. Each halves the picture three times, to a grid."""
 
 from collections.abc import Callable
 
@@ -74,7 +74,7 @@ class Vision(keras.layers.Layer):
         grid = tf.cast(pixels, tf.float32) * (1 / 255)
         for layer in self.stack:
             grid = layer(grid, training=training)
-        return grid
+        return tf.cast(grid, tf.float32)
 
     def located(self, grid: tf.Tensor) -> tf.Tensor:
         """[N, cells, channels + 2]: each cell's features with its position, from -2 to 2."""

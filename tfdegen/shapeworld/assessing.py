@@ -1,4 +1,4 @@
-"""What a speaker's sentences are worth: how much the true ones say, and why the others are false."""
+"""How much a speaker's true sentences say, and what is wrong with the false ones."""
 
 import dataclasses
 import functools

@@ -63,6 +63,15 @@ class Captioning(Seeing):
     def build_network(self) -> Captioner:
         return Captioner(self.model, len(self.vocabulary.words), records.FEATURES)
 
+    def initialize(self) -> None:
+        super().initialize()
+        if self.model.normalize_features:
+            features = self._photographs("train").features
+            lengths = np.sqrt(np.einsum("ij,ij->i", features, features))
+            self.network.feature_mean.assign(
+                1 / np.maximum(lengths, 1e-6) @ features / len(features)
+            )
+
     def splits(self) -> Sequence[str]:
         return list(self._manifest.splits)
 

@@ -92,7 +92,7 @@ class Describing(Task):
         }
 
     def corrections(self, split: str, answers: Answers) -> list[dict[int, str]]:
-        """For each caption: the places of wrong words, with the right ones, where they are known."""
+        """For each caption: the places of wrong words, with the right ones, if known."""
         return [{} for _ in answers.rows]
 
     def statements(self, split: str, answers: Answers) -> list[tuple[str, str | None]]:

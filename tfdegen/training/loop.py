@@ -7,11 +7,14 @@ import signal
 import threading
 import time
 from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
 import tqdm
 
+from tfdegen import workers
 from tfdegen.errors import UserError
 from tfdegen.runs import Run
 from tfdegen.training import checkpoints
@@ -32,7 +35,8 @@ class Loop:
         self._step = Step(task, self._training, strategy)
         self._weights = checkpoints.weights_of(task.network)
         self._variables = {**self._weights, **self._step.optimizer.slots}
-        self._summaries = Summaries(run.tensorboard)
+        self._is_chief = workers.current().is_chief
+        self._summaries = Summaries(run.tensorboard if self._is_chief else None)
         self.progress = Progress()
         if run.last_checkpoint.exists():
             self.progress = checkpoints.load(run.last_checkpoint, self._variables)
@@ -49,6 +53,8 @@ class Loop:
                 + (f" (the last good checkpoints are in {kept})" if kept.exists() else "")
                 + "; lower training.learning_rate or set training.clip_norm, in a new --workdir"
             ) from None
+        except (tf.errors.UnavailableError, tf.errors.AbortedError):
+            raise UserError("a worker was lost; start all the workers again to resume") from None
         return self.progress
 
     def _train(self, interrupted: threading.Event) -> None:
@@ -120,6 +126,7 @@ class Loop:
         if value is None:
             known = [name for name, each in splits["validation"].items() if each is not None]
             raise UserError(f"training.monitor must be one of {', '.join(known)}")
+        value = self._step.chiefs(value)
         if not math.isfinite(value):
             raise FloatingPointError
         for split, scores in splits.items():
@@ -138,7 +145,7 @@ class Loop:
             progress.best_step, progress.best_value = progress.step, value
             progress.validations_without_gain = 0
             # Before the last one: a kill between the two then only repeats some steps.
-            checkpoints.save(self._run.best_checkpoint, self._weights, progress)
+            self._save(self._run.best_checkpoint, self._weights)
         else:
             progress.validations_without_gain += 1
         progress.finished = (
@@ -149,8 +156,12 @@ class Loop:
         return value
 
     def _save_last(self) -> None:
-        checkpoints.save(self._run.last_checkpoint, self._variables, self.progress)
+        self._save(self._run.last_checkpoint, self._variables)
         self._saved_at = time.monotonic()
+
+    def _save(self, path: Path, variables: dict[str, Any]) -> None:
+        if self._is_chief:
+            checkpoints.save(path, variables, self.progress)
 
 
 def _means(totals: dict) -> Scores:

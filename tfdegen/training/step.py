@@ -68,6 +68,17 @@ class Step:
         totals, stops = self._traced(shares, tf.constant(step), tf.constant(float(stop)))
         return {name: pair.numpy().astype(float) for name, pair in totals.items()}, bool(stops)
 
+    def chiefs(self, value: float) -> float:
+        """The first replica's value, so that workers whose sums round differently act alike."""
+        if self._strategy.num_replicas_in_sync == len(self._strategy.extended.worker_devices):
+            return value
+        values = self._strategy.experimental_distribute_values_from_function(
+            lambda context: tf.constant(
+                0.0 if context.replica_id_in_sync_group else value, tf.float64
+            )
+        )
+        return float(self._strategy.reduce("SUM", values, None))
+
     def _on_all_replicas(
         self, shares: tf.distribute.DistributedValues, step: tf.Tensor, stop: tf.Tensor
     ) -> tuple[dict[str, tf.Tensor], tf.Tensor]:

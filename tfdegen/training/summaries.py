@@ -16,9 +16,12 @@ _SIDE, _TEXT_HEIGHT = 256, 84
 
 
 class Summaries:
-    """One TensorBoard run for each split, so that their curves share a chart."""
+    """One TensorBoard run for each split, so that their curves share a chart.
 
-    def __init__(self, folder: Path) -> None:
+    With no folder, it writes nothing.
+    """
+
+    def __init__(self, folder: Path | None) -> None:
         self._folder = folder
         self._writers: dict[str, tf.summary.SummaryWriter] = {}
 
@@ -42,6 +45,8 @@ class Summaries:
             writer.close()
 
     def _writer(self, split: str) -> tf.summary.SummaryWriter:
+        if self._folder is None:
+            return tf.summary.create_noop_writer()
         if split not in self._writers:
             self._writers[split] = tf.summary.create_file_writer(str(self._folder / split))
         return self._writers[split]
