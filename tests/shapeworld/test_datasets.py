@@ -51,6 +51,8 @@ def test_labels_are_those_of_a_separate_evaluator_and_of_the_judge(name):
     assert max(len(split_words(sentence)) for sentence in sentences) <= dataset.max_words
     assert set(batch.constructions.ravel()) == set(dataset.config.captions.constructions)
     assert set(batch.false_kinds[batch.labels]) == {""}
+    unnatural = r"\b(zero|fewer than one|(as|than) shapes)\b|is a shape (if|and|or|then)\b"
+    assert not [s for s in sentences if re.search(unnatural, s.lower())]
     assert set(batch.false_kinds[~batch.labels]) == set(dataset.config.captions.false_captions)
 
 

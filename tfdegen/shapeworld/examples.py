@@ -10,7 +10,7 @@ from tfdegen.shapeworld.config import DatasetConfig
 from tfdegen.shapeworld.contrasts import Cases
 from tfdegen.shapeworld.draws import Array, Draws, first_success
 from tfdegen.shapeworld.edits import EXCHANGES, FALSE_KINDS
-from tfdegen.shapeworld.proposals import CONSTRUCTION_NAMES
+from tfdegen.shapeworld.proposals import CONSTRUCTION_NAMES, IS_COMPOUND
 from tfdegen.shapeworld.scene import FALSE, Scene
 from tfdegen.shapeworld.search import KIND, NEW, OLD, CaptionSearch
 from tfdegen.shapeworld.tree import build
@@ -95,7 +95,9 @@ class Planner:
 
         found, (contrasts, *arrays) = first_success(len(draws), attempt, patience, round_size=192)
         if not found.all():
-            name = CONSTRUCTION_NAMES[recipes[~found][0, 0]]
+            recipe = recipes[~found][0]
+            name, *clauses = (CONSTRUCTION_NAMES[number] for number in recipe)
+            name += f" of {' and '.join(clauses)}" if IS_COMPOUND[recipe[0]] else ""
             raise UserError(
                 f"found no '{name}' caption for the {self._split} split in {patience} worlds; "
                 "give worlds more objects, variety or overlap, or change captions.constructions or "

@@ -2,9 +2,8 @@
 
 import dataclasses
 import json
-import re
 from collections.abc import Iterator, Sequence
-from pathlib import Path, PurePath
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
@@ -134,12 +133,8 @@ def read_sentences(path: Path, data: Folder) -> Sentences:
         return _from_entries(placed, data, path)
     lines = _lines(path)
     filled = [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
-    if filled and all(re.match(r"[^\t]*\.png\t", line) for _, line in filled):
-        keys = "file_name", "caption"
-        placed = [
-            (f"{path}, line {number}", dict(zip(keys, line.split("\t", 1), strict=True)))
-            for number, line in filled
-        ]
+    if any(".png" in line.lower() for line in lines):
+        placed = [_named(f"{path}, line {number}", line) for number, line in filled]
         return _from_entries(placed, data, path)
     # As in the original's caption.txt, a blank line may part one world's sentences from the next's.
     numbers = np.array([number for number, _ in filled], int)
@@ -151,6 +146,13 @@ def read_sentences(path: Path, data: Folder) -> Sentences:
     return _in_order([lines, padded], data, path)
 
 
+def _named(place: str, line: str) -> tuple[str, dict[str, str]]:
+    name, *rest = line.split("\t")
+    if len(rest) != 1 or not name.strip().endswith(".png"):
+        raise UserError(f"{place}: expected a file name, a tab and a sentence, with no quotes")
+    return place, {"file_name": name, "caption": rest[0]}
+
+
 def _from_entries(entries: Sequence[tuple[str, Any]], data: Folder, path: Path) -> Sentences:
     texts = [_caption(entry, place) for place, entry in entries]
     keys = ("image_id", "index", "file_name")
@@ -159,7 +161,8 @@ def _from_entries(entries: Sequence[tuple[str, Any]], data: Folder, path: Path) 
         return _in_order([texts], data, path)
     rows = []
     for (place, _), name in zip(entries, names, strict=True):
-        row = data.names.get(PurePath(str(name).strip().replace("\\", "/")).name)
+        # Tables turn image 7 into 7.0, and paths come from any system.
+        row = data.names.get(PureWindowsPath(str(name).strip().removesuffix(".0")).name)
         if row is None:
             raise UserError(
                 f"{place}: the data has no image {name!r}; give its number or file name"
@@ -182,7 +185,8 @@ def _in_order(readings: Sequence[list[str]], data: Folder, path: Path) -> Senten
 
 def _lines(path: Path) -> list[str]:
     # str.splitlines would also break at the odd characters that a sentence may hold.
-    return files.read_text(path).removesuffix("\n").split("\n")
+    text = files.read_text(path)
+    return text.removesuffix("\n").split("\n") if text else []
 
 
 def _json_lines(path: Path) -> Iterator[tuple[str, Any]]:

@@ -13,7 +13,7 @@ from tfdegen.shapeworld.worlds import Worlds
 
 VERDICTS = ("true", "false", "undefined", "ungrammatical")
 _BY_TRUTH = {1: "true", -1: "false", 0: "undefined"}
-_AT_ONCE = 4096  # bounds the memory of the tables of pairs
+_TRIPLES_AT_ONCE = 2**23  # "closer to … than" compares objects in threes; this bounds its memory
 
 
 def evaluate(captions: Caption | Sequence[Caption], worlds: Worlds) -> Array:
@@ -21,16 +21,17 @@ def evaluate(captions: Caption | Sequence[Caption], worlds: Worlds) -> Array:
 
     Give one tree for all the worlds, or one for each.
     """
+    scene = Scene(worlds)
+    step = max(_TRIPLES_AT_ONCE // scene.room**3, 1)
     if isinstance(captions, Caption):
-        scene, starts = Scene(worlds), range(_AT_ONCE, len(worlds), _AT_ONCE)
-        parts = np.split(np.arange(len(worlds)), starts)
+        parts = np.split(np.arange(len(worlds)), range(step, len(worlds), step))
         return np.concatenate([captions.truth(scene[rows]) for rows in parts])
     _check_lengths(captions, worlds)
     groups = collections.defaultdict(list)
     for row, caption in enumerate(captions):
         structure, leaves = flatten(caption)
-        groups[structure, row // _AT_ONCE].append([row, *leaves])
-    scene, truth = Scene(worlds), np.zeros(len(worlds), np.int8)
+        groups[structure, row // step].append([row, *leaves])
+    truth = np.zeros(len(worlds), np.int8)
     for (structure, _), table in groups.items():
         rows, *columns = np.array(table).T
         truth[rows] = build(structure, columns).truth(scene[rows])

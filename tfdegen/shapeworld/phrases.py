@@ -52,6 +52,9 @@ class Kind(NounPhrase):
     def description(self) -> tuple[Leaf, Leaf]:
         return self.color, self.shape
 
+    def says_something(self) -> Leaf:
+        return (self.color != ANY) | (self.shape != ANY)
+
     def formula(self, variable: str) -> str:
         names = [COLOR_NAMES[self.color]] * (self.color != ANY)
         names += [SHAPE_NAMES[self.shape]] * (self.shape != ANY)

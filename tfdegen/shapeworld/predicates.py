@@ -60,6 +60,9 @@ class Is(Predicate):
     def truth(self, scene: Scene) -> Array:
         return negate(self.kind.truth(scene), self.negated)
 
+    def natural(self) -> Leaf:
+        return self.kind.says_something()
+
     def formula(self, variable: str) -> str:
         formula = self.kind.formula(variable)
         return f"¬({formula})" if self.negated else formula
@@ -191,6 +194,18 @@ class Relation(Predicate):
         # "Is not above a circle" suggests that there is a circle.
         met = _has_other(reference) | (self.negated == 0)
         return comparisons.presupposing(scene, met, truth)
+
+    def is_evident(self, subject: NounPhrase) -> Leaf:
+        """Whether the words alone settle it: "a red cross is the same color as a red square"."""
+        color, shape = (
+            (ours != ANY) & (theirs != ANY)
+            for ours, theirs in zip(
+                subject.description(), self.reference.description(), strict=True
+            )
+        )
+        pair = self.relation // 2 * 2
+        same_color, same_shape = map(RELATION_NAMES.index, ("same_color", "same_shape"))
+        return (color & (pair == same_color)) | (shape & (pair == same_shape))
 
     def formula(self, variable: str) -> str:
         other = next_variable(variable)

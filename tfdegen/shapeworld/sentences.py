@@ -63,9 +63,16 @@ class Statement(Caption):
     def truth(self, scene: Scene) -> Array:
         subject = self.subject.truth(scene)
         truth = np.minimum(subject, self.predicate.truth(scene)).max(axis=0)
-        if isinstance(self.subject, Definite):
-            return presupposing(scene, subject.max(axis=0) == TRUE, truth)
+        for phrase in (self.subject, *self.predicate.children()) if scene.clear else ():
+            if isinstance(phrase, Definite):
+                referent = subject if phrase is self.subject else phrase.truth(scene)
+                truth = presupposing(scene, referent.max(axis=0) == TRUE, truth)
         return truth
+
+    def natural(self) -> Any:
+        if isinstance(self.predicate, Relation):
+            return np.logical_not(self.predicate.is_evident(self.subject))
+        return super().natural()
 
     def formula(self) -> str:
         return f"∃x[{self.subject.formula('x')} ∧ {self.predicate.formula('x')}]"
@@ -118,11 +125,15 @@ class Compound(Caption):
         return truth * (left * right != 0) if scene.clear else truth
 
     def natural(self) -> Any:
+        natural = super().natural()
+        for clause in self.children():
+            if isinstance(clause, Exists):
+                natural = natural & clause.kind.says_something()
         (first, first_leaves), (second, second_leaves) = flatten(self.left), flatten(self.right)
         if first != second:
-            return super().natural()
+            return natural
         differences = map(np.not_equal, first_leaves, second_leaves)
-        return super().natural() & functools.reduce(np.logical_or, differences)
+        return natural & functools.reduce(np.logical_or, differences)
 
     def formula(self) -> str:
         return f"({self.left}) {CONNECTIVES[self.connective].symbol} ({self.right})"

@@ -21,7 +21,7 @@ from tfdegen.shapeworld.quantifiers import (
     counted,
 )
 from tfdegen.shapeworld.scene import Scene
-from tfdegen.shapeworld.tree import Caption, Head, Leaf, Predicate, Skeleton, Wording
+from tfdegen.shapeworld.tree import ANY, Caption, Head, Leaf, Predicate, Skeleton, Wording
 
 _AMOUNTS = ("much-many_a", "little-few_a")
 _THAN = "{subject:plural} than {rival:plural} {predicate:are}"
@@ -44,7 +44,9 @@ class Tally(Caption):
         return presupposing(scene, subject.any(axis=0) & rival.any(axis=0), truth)
 
     def natural(self) -> Any:
-        return (self.subject.color != self.rival.color) | (self.subject.shape != self.rival.shape)
+        # Colours are counted against colours, and shapes against shapes.
+        ours, theirs = np.array(self.subject.description()), np.array(self.rival.description())
+        return (ours != theirs).any(axis=0) & ((ours == ANY) == (theirs == ANY)).all(axis=0)
 
     def _comparative(
         self, graph: Skeleton, amount: str, comparison: str, plural: bool = True
