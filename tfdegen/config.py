@@ -88,8 +88,7 @@ class Vision(settings.Settings):
 
 @dataclasses.dataclass(frozen=True)
 class SceneDecoder(Decoder, Vision):
-    # The size of the one vector that the decoder gets of the scene.
-    image_units: Count = 256
+    """A decoder that starts from a CNN's pooled grid."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -154,6 +153,17 @@ class TextConfig(Config):
 
 
 @dataclasses.dataclass(frozen=True)
+class CaptioningTraining(Training):
+    # From this step on, reward sampled captions by their CIDEr instead of imitating people's.
+    self_critical_from: Count | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class CaptioningConfig(TextConfig):
+    training: CaptioningTraining = CaptioningTraining()
+
+
+@dataclasses.dataclass(frozen=True)
 class SceneCaptioningConfig(Config):
     model: SceneDecoder = SceneDecoder()
     data: Scenes = Scenes()
@@ -172,7 +182,7 @@ class RecognitionConfig(Config):
 
 
 TASKS: dict[str, type[Config]] = {
-    "captioning": TextConfig,
+    "captioning": CaptioningConfig,
     "language_model": TextConfig,
     "scene_captioning": SceneCaptioningConfig,
     "agreement": AgreementConfig,

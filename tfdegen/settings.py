@@ -2,6 +2,7 @@
 
 import dataclasses
 import difflib
+import importlib.resources
 import typing
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -10,10 +11,10 @@ from typing import Any, TypeVar
 import pydantic
 import yaml
 
-from tfdegen import experiments, files
+from tfdegen import files
 from tfdegen.errors import UserError
 
-BUNDLED = Path(experiments.__file__).parent
+BUNDLED = Path(str(importlib.resources.files("tfdegen.experiments")))
 T = TypeVar("T")
 
 

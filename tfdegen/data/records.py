@@ -50,7 +50,7 @@ def by_image_id(shard: Path) -> dict[str, bytes]:
 
 @dataclasses.dataclass(frozen=True)
 class Photographs:
-    """A split in memory, so that any step's batch can be drawn directly. Thumbnails stay on disk."""
+    """A split in memory, so that any step's batch can be drawn at once. Thumbnails stay on disk."""
 
     shards: list[tuple[Path, int]]
     file_names: list[str]

@@ -1,4 +1,4 @@
-"""The captioner of Li, Zhang and Rudzicz: an image vector sets the first state of a word decoder."""
+"""The captioner of Li, Zhang and Rudzicz: an image vector sets a word decoder's first state."""
 
 from typing import NamedTuple
 

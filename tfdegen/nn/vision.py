@@ -12,6 +12,9 @@ from tfdegen.shapeworld import COLOR_NAMES, SHAPE_NAMES
 
 # In cell widths from an object's centre. Cells between the two are ambiguous, and left unlabelled.
 _ON_OBJECT, _OFF_OBJECT = 0.8, 1.3
+# In pooling, votes that add up to less than this count for little.
+_FAINT = 0.5
+_POOLED_SCALE = 2.0
 
 
 def _original() -> list[keras.layers.Layer]:
@@ -53,7 +56,7 @@ _STACKS: dict[str, Callable[[], list[keras.layers.Layer]]] = {
 class Vision(keras.layers.Layer):
     """uint8 pictures [N, S, S, 3] to features [N, side, side, channels]."""
 
-    def __init__(self, model: config.Vision, resolution: int) -> None:
+    def __init__(self, model: config.Vision, resolution: int, names_cells: bool = False) -> None:
         super().__init__(name="vision")
         self.stack = _STACKS[model.vision]()
         shape = (None, resolution, resolution, 3)
@@ -65,7 +68,11 @@ class Vision(keras.layers.Layer):
         _, self.side, _, self.channels = shape
         self.cells = self.side**2
         classes = len(SHAPE_NAMES) + len(COLOR_NAMES) + 2
-        self.namer = dense("object_namer", self.channels, classes) if model.object_loss else None
+        self.namer = (
+            dense("object_namer", self.channels, classes)
+            if names_cells or model.object_loss
+            else None
+        )
         centres = (np.arange(self.side, dtype=np.float32) + 0.5) / self.side
         # [cells, 2]: x and y as fractions of the picture's side.
         self.centres = np.stack(np.meshgrid(centres, centres), -1).reshape(-1, 2)
@@ -85,33 +92,54 @@ class Vision(keras.layers.Layer):
         self, grid: tf.Tensor, centres: tf.Tensor, shapes: tf.Tensor, colors: tf.Tensor
     ) -> tf.Tensor:
         """Summed over pictures. Objects are [N, M], and -1 stands for none."""
-        assert self.namer
         distances = self.side * tf.norm(self.centres[:, None] - centres[:, None], axis=3)
         distances = tf.where(shapes[:, None] < 0, float(self.side), distances)
         nearest, distance = tf.argmin(distances, 2), tf.reduce_min(distances, 2)
         on_object = distance < _ON_OBJECT
         # Empty cells are many and easy, so each counts for less.
         weights = tf.where(on_object, 0.2, tf.where(distance > _OFF_OBJECT, 0.04, 0.0))
-        logits = self.namer(tf.reshape(grid, [-1, self.cells, self.channels]))
-        parts = tf.split(logits, [len(SHAPE_NAMES) + 1, len(COLOR_NAMES) + 1], 2)
         losses = [
             tf.nn.sparse_softmax_cross_entropy_with_logits(
                 tf.where(on_object, tf.gather(names, nearest, batch_dims=1) + 1, 0), part
             )
-            for names, part in zip((shapes, colors), parts, strict=True)
+            for names, part in zip((shapes, colors), self._name_cells(grid), strict=True)
         ]
         return tf.reduce_sum(weights * tf.add_n(losses))
 
+    def _name_cells(self, grid: tf.Tensor) -> list[tf.Tensor]:
+        """Each cell's logits for shapes, and for colours. Class 0 of each is the background."""
+        assert self.namer
+        logits = self.namer(tf.reshape(grid, [-1, self.cells, self.channels]))
+        return tf.split(logits, [len(SHAPE_NAMES) + 1, len(COLOR_NAMES) + 1], 2)
+
 
 class PooledVision(Vision):
-    """Pools the cells, each with its position, into the one vector that a decoder starts from."""
+    """Pools the grid into the one vector that a decoder starts from.
 
-    def __init__(self, model: config.SceneDecoder, resolution: int) -> None:
-        super().__init__(model, resolution)
-        self.binder = dense("binder", self.channels + 2, model.image_units)
+    Each cell votes softly for a shape, a colour and so for their combination. For each of these,
+    the vector says how strongly it is present, and where, relative to the centre of all the votes.
+    Plain max pooling loses which colour goes with which shape, and learns it back only slowly.
+    """
+
+    outputs = 3 * ((len(SHAPE_NAMES) + 1) * (len(COLOR_NAMES) + 1) - 1)
+
+    def __init__(self, model: config.Vision, resolution: int) -> None:
+        super().__init__(model, resolution, names_cells=True)
 
     def pool(self, grid: tf.Tensor) -> tf.Tensor:
-        return tf.nn.relu(strongest(self.binder(self.located(grid))))
+        shapes, colors = (tf.nn.softmax(logits)[..., 1:] for logits in self._name_cells(grid))
+        pairs = tf.reshape(
+            colors[..., None] * shapes[:, :, None],
+            [-1, self.cells, shapes.shape[2] * colors.shape[2]],
+        )
+        votes = tf.concat([shapes, colors, pairs], 2)
+        basis = np.pad(4 * self.centres - 2, [(0, 0), (1, 0)], constant_values=1)
+        mass, moments = tf.split(tf.einsum("ncf,cb->nfb", votes, basis), [1, 2], 2)
+        middle = tf.reduce_sum(moments, 1, keepdims=True) / (
+            tf.reduce_sum(mass, 1, keepdims=True) + 1e-3
+        )
+        summary = tf.concat([mass, moments - mass * middle], 2) / (mass + _FAINT)
+        return tf.reshape(_POOLED_SCALE * summary, [-1, self.outputs])
 
 
 def strongest(cells: tf.Tensor) -> tf.Tensor:

@@ -38,7 +38,7 @@ class SceneCaptioning(SceneTask, Seeing):
         if model.vision == "none":
             raise UserError("a captioner needs a vision network; set model.vision")
         vision = PooledVision(model, self.image_size)
-        return Captioner(model, len(self.vocabulary.words), model.image_units, vision)
+        return Captioner(model, len(self.vocabulary.words), vision.outputs, vision)
 
     def features(self, batch: Tensors, training: bool) -> tf.Tensor:
         return self.network.vision.pool(self.network.vision.see(batch["images"], training))

@@ -54,7 +54,7 @@ def _logical_cpus(count: int) -> list[tf.config.LogicalDevice]:
             )
         except RuntimeError:
             raise UserError(
-                f"TensorFlow has already started, so the CPU cannot be split into {count} replicas; "
+                f"TensorFlow has started, so the CPU cannot be split into {count} replicas; "
                 "train in a new process"
             ) from None
     return tf.config.list_logical_devices("CPU")[:count]

@@ -1,0 +1,11 @@
+task: agreement
+data:
+  dataset: oneshape
+training:
+  steps: 4000
+  batch_size: 64
+  learning_rate: 1e-4
+  evaluate_every: 250
+  validation_examples: 1000
+  monitor: accuracy
+  patience: null

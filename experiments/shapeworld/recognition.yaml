@@ -1,0 +1,11 @@
+task: recognition
+data:
+  dataset: objects
+training:
+  steps: 2500
+  batch_size: 64
+  learning_rate: 1e-3
+  evaluate_every: 250
+  validation_examples: 1000
+  monitor: accuracy
+  patience: null

@@ -1,0 +1,174 @@
+"""Sweeps, cohorts, fitting and recovery, on the toy captioner."""
+
+import csv
+import json
+
+import numpy as np
+import pylangacq
+import pytest
+from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
+
+from tests.toys import toy_caption, weights_in
+from tfdegen import files
+from tfdegen.jobs.cohort import cohort
+from tfdegen.jobs.recover import recover
+from tfdegen.jobs.sweep import sweep
+from tfdegen.lesion import Lesion, Series, Study
+from tfdegen.scoring.matching import at_matched_accuracy
+from tfdegen.tasks import catalogue, examining
+
+STUDY = Study(
+    (Series("dropout", (0, 0.6)), Series("attenuation", (0, 0.9)), Series("pruning", (0, 0.9))),
+    patients=2,
+)
+
+
+def table(path):
+    with path.open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def no_java():
+    """METEOR has its own tests, and takes long to start."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", "")
+        patch.delenv("JAVA_HOME", raising=False)
+        yield
+
+
+@pytest.fixture(scope="module")
+def swept(toy_run, tmp_path_factory, no_java):
+    folder = tmp_path_factory.mktemp("sweep")
+    sweep([toy_run], folder, STUDY)
+    return folder
+
+
+def test_a_sweeps_rows_are_what_evaluate_gives(swept, toy_run, tfdegen):
+    rows = table(swept / "results.csv")
+    assert [(row["lesion"], float(row["strength"])) for row in rows[:3]] == [
+        ("dropout", 0),
+        ("dropout", 0.6),
+        ("attenuation", 0),
+    ]
+    assert (float(rows[0]["bleu_4"]), float(rows[0]["kl_divergence"])) == pytest.approx((100, 0))
+    status, printed, _ = tfdegen(
+        "evaluate", f"--workdir={toy_run}", "--inference_dropout=0.6", "--json"
+    )
+    scores = json.loads(printed)
+    assert (status, scores["meteor"]) == (0, None)
+    assert (
+        scores["bleu_4_low"]
+        < scores["bleu_4"]
+        == float(rows[1]["bleu_4"])
+        < scores["bleu_4_high"]
+        < 100
+    )
+    assert toy_caption(0) in (swept / "report.html").read_text()
+    trial = EventAccumulator(str(swept / "tensorboard/conditions/0001")).Reload()
+    assert trial.PluginTagToContent("hparams")
+    assert "bleu_4" in trial.Tags()["tensors"]
+
+
+def test_an_interrupted_sweep_resumes_to_the_same_results(swept, toy_run, tmp_path, monkeypatch):
+    original, examined = examining.examine, []
+
+    def failing_once(task, split, count, lesion, *rest):
+        examined.append(lesion)
+        if len(examined) == 3:
+            raise KeyboardInterrupt
+        return original(task, split, count, lesion, *rest)
+
+    monkeypatch.setattr(examining, "examine", failing_once)
+    with pytest.raises(KeyboardInterrupt):
+        sweep([toy_run], tmp_path, STUDY)
+    assert not (tmp_path / "results.csv").exists()
+    sweep([toy_run], tmp_path, STUDY)
+    assert len(examined) == 4 + 1
+    assert table(tmp_path / "results.csv") == table(swept / "results.csv")
+
+
+def test_two_workers_divide_a_sweep(swept, toy_run, tmp_path, monkeypatch):
+    monkeypatch.setenv("SLURM_STEP_NUM_TASKS", "2")
+    monkeypatch.setenv("SLURM_PROCID", "1")
+    assert sweep([toy_run], tmp_path, STUDY) == []
+    assert not (tmp_path / "results.csv").exists()
+    monkeypatch.setenv("SLURM_PROCID", "0")
+    sweep([toy_run], tmp_path, STUDY)
+    assert table(tmp_path / "results.csv") == table(swept / "results.csv")
+
+
+def test_results_are_not_overwritten(swept, toy_run, tmp_path, tfdegen):
+    (tmp_path / "results.csv").write_text("mine")
+    for folder, message in [
+        (swept, "results for other lesions"),
+        (tmp_path, "already has a results.csv"),
+    ]:
+        status, _, errors = tfdegen("sweep", f"--workdir={toy_run}", f"--output_dir={folder}")
+        assert status == 2
+        assert message in errors
+    assert (tmp_path / "results.csv").read_text() == "mine"
+
+
+def test_matching_interpolates_between_strengths():
+    def row(strength, accuracy, other):
+        banded = {"a": accuracy, "a_low": accuracy - 10, "a_high": accuracy + 10}
+        return {
+            "run": "r",
+            "lesion": "l",
+            "strength": strength,
+            **banded,
+            "b": other,
+            "b_low": other - 1,
+            "b_high": other + 1,
+        }
+
+    half = at_matched_accuracy([row(0, 100, 0), row(2, 0, 20)], "a")[1]
+    values = [half[key] for key in ("share_of_intact", "strength", "b", "b_low", "b_high")]
+    assert values == pytest.approx([0.5, 1, 10, 7, 13], abs=0.05)
+
+
+def test_a_cohorts_transcripts_are_valid_and_fit_their_own_lesion(
+    swept, toy_run, tmp_path, tfdegen
+):
+    study = Study(STUDY.lesions[:2], patients=3)
+    speakers = cohort(toy_run, tmp_path, study, pictures=24, split="validation", seed=9)
+    assert [row["group"] for row in table(tmp_path / "cohort.csv")] == ["control"] * 3 + [
+        "patient"
+    ] * 6
+    assert len(table(tmp_path / "utterances.csv")) == 9 * 24
+    assert (tmp_path / "heat_map.png").is_file()
+    paths = [tmp_path / "chat" / f"{speaker['speaker']}.cha" for speaker in speakers]
+    assert pylangacq.CHAT.from_files([str(path) for path in paths], strict=True).n_files == 9
+    measured = json.loads(tfdegen("analyze", "--json", *paths)[1])["transcripts"]
+    measured = list(measured.values()) if isinstance(measured, dict) else measured
+    assert [each["words"] for each in measured] == [speaker["words"] for speaker in speakers]
+
+    (tmp_path / "other.txt").write_text(
+        "Well, I think that she wanted it, or perhaps he did.\n" * 20
+    )
+    fitted = tfdegen("fit", f"--sweep_dir={swept}", "--json", *paths[::3], tmp_path / "other.txt")[
+        1
+    ]
+    kinds = [each["kinds"] for each in json.loads(fitted)["transcripts"]]
+    assert kinds == [["intact"], ["dropout"], ["attenuation"], []]
+
+
+@pytest.mark.parametrize("lesion", [Lesion("pruning", 0.8), Lesion("removal", 0.4)])
+def test_recovery_regains_accuracy_with_the_lesion_still_in_place(
+    toy_run, toy_task, tmp_path, lesion
+):
+    run, _ = recover(toy_run, tmp_path, lesion, ["training.steps=90"])
+    curve = [entry["validation"]["bleu_4"] for entry in files.read_json(run.history)]
+    assert curve[0] < 80 < curve[-1]
+    assert run.curves.is_file()
+    if lesion.kind == "pruning":
+        assert np.mean(weights_in(run.last_checkpoint)["cell/gate_kernel"] == 0) == pytest.approx(
+            0.8, abs=0.03
+        )
+        return
+    # The removed units feed nothing, so damaging them again changes nothing.
+    task, rows = catalogue.load(tmp_path), np.arange(60)
+    again = examining.resolve(toy_task, lesion)
+    said = [task.answer_rows("test", rows, each)["caption"].tolist() for each in (Lesion(), again)]
+    assert said[0] == said[1]

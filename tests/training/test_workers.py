@@ -1,0 +1,73 @@
+"""Two worker processes on the loopback interface."""
+
+import contextlib
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+
+import numpy as np
+import yaml
+
+from tests.toys import toy_config, weights_in
+from tfdegen import settings
+from tfdegen.jobs.train import train
+from tfdegen.runs import Run
+from tfdegen.training import checkpoints
+
+CONFIG = toy_config(
+    "model.train_dropout=0.2",
+    "training={steps: 40, batch_size: 24, evaluate_every: 4, patience: null}",
+)
+
+
+@contextlib.contextmanager
+def cluster(arguments):
+    with socket.socket() as first, socket.socket() as second:
+        for each in (first, second):
+            each.bind(("127.0.0.1", 0))
+        addresses = [f"127.0.0.1:{each.getsockname()[1]}" for each in (first, second)]
+    processes = []
+    for index in range(2):
+        described = {"cluster": {"worker": addresses}, "task": {"type": "worker", "index": index}}
+        environment = os.environ | {"TF_CONFIG": json.dumps(described)}
+        processes.append(
+            subprocess.Popen([sys.executable, "-m", "tfdegen", *arguments], env=environment)
+        )
+    try:
+        yield processes
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def test_two_workers_match_one_even_after_one_is_killed(toy_data, tmp_path):
+    (tmp_path / "toy.yaml").write_text(yaml.safe_dump(settings.as_document(CONFIG)))
+    run = Run(tmp_path / "two", CONFIG, toy_data, {})
+    arguments = [
+        "train",
+        f"--config={tmp_path / 'toy.yaml'}",
+        f"--workdir={run.folder}",
+        f"--data_dir={toy_data}",
+    ]
+    with cluster(arguments) as (chief, other):
+        deadline = time.monotonic() + 300
+        while not run.last_checkpoint.exists():
+            assert chief.poll() is None
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+        other.kill()
+        assert chief.wait(300) == 2
+    assert checkpoints.load(run.last_checkpoint, {}).step < 40
+    with cluster(arguments) as processes:
+        assert [process.wait(300) for process in processes] == [0, 0]
+
+    # One event file for each start: only the chief writes.
+    assert len(list((run.tensorboard / "validation").iterdir())) == 2
+    train(CONFIG, tmp_path / "one", toy_data)
+    ours = weights_in(run.last_checkpoint)
+    for name, expected in weights_in(Run.open(tmp_path / "one").last_checkpoint).items():
+        np.testing.assert_allclose(ours[name], expected, atol=1e-4, err_msg=name)
