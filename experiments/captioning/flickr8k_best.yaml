@@ -8,15 +8,17 @@ model:
   normalize_features: true
   first_state_activation: tanh
   image_at_every_step: true
-  feature_dropout: 0.5
-  first_state_dropout: 0.2
-  embedding_dropout: 0.1
-  output_dropout: 0.3
+  feature_dropout: 0.6
+  first_state_dropout: 0.3
+  embedding_dropout: 0.25
+  output_dropout: 0.45
+  length_penalty: 0.7
 training:
-  steps: 1400
+  steps: 2600
+  self_critical_from: 1800
   learning_rate: 3e-3
   warmup_steps: 30
   decay: cosine
-  weight_decay: 0.1
+  weight_decay: 0.25
   monitor: cider
   patience: null

@@ -5,7 +5,7 @@ worlds:
   size: [0.22, 0.3]
   shade: 0.2
   gap: 0.04
-  alignment: 0.1
+  alignment: 0.15
 captions:
   constructions: {spatial: 1}
   false_captions: {second_world: 2, color: 1, shape: 1, swapped_attributes: 3, reversed_relation: 2}

@@ -4,7 +4,7 @@ worlds:
   size: [0.22, 0.3]
   shade: 0.2
   gap: 0.04
-  alignment: 0.1
+  alignment: 0.15
 captions:
   constructions: {spatial: 3, existential: 1}
   omit_color: 0.25

@@ -10,7 +10,7 @@ model:
   hidden_units: 32
   output_dropout: 0
 training:
-  steps: 3000
+  steps: 4000
   batch_size: 64
   learning_rate: 8e-3
   warmup_steps: 50

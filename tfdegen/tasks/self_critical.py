@@ -22,6 +22,9 @@ from tfdegen.training.step import Totals
 SAMPLES = 5
 # Scored as a word, or sentences would learn to stop after "in a".
 _END = "."
+# In CIDEr points, up to the references' mean length. Long samples hold more slips, so without this
+# the captions shrink.
+_WORD_REWARD = 2.5
 
 
 class SelfCritic:
@@ -29,6 +32,7 @@ class SelfCritic:
         self._task = task
         self._references = References([[[*words, _END] for words in each] for each in references])
         self._cider = Cider(self._references)
+        self._usual_length = self._references.counts.lengths.mean() - 1
 
     def losses(self, batch: Tensors) -> Totals:
         """`batch` has N pictures' `features`, their `rows` among the references, and `keys`."""
@@ -55,4 +59,6 @@ class SelfCritic:
             [words[token] for token in row if token != BOUNDARY] + [_END] * (row[-1] == BOUNDARY)
             for row in tokens.tolist()
         ]
-        return np.float32(self._cider.scores(self._references.pair(captions, rows)) / 100)
+        cider = self._cider.scores(self._references.pair(captions, rows))
+        lengths = np.minimum(np.count_nonzero(tokens, 1), self._usual_length)
+        return np.float32((np.nan_to_num(cider) + _WORD_REWARD * lengths) / 100)

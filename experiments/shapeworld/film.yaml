@@ -1,0 +1,18 @@
+# FiLM (Perez et al., 2018) on the small CNN.
+#
+#   tfdegen train --config=shapeworld/film --workdir=runs/film
+task: agreement
+data:
+  dataset: multishape
+model:
+  vision: small
+  fusion: film
+  hidden_units: 128
+training:
+  steps: 1000
+  batch_size: 64
+  learning_rate: 1e-3
+  evaluate_every: 250
+  validation_examples: 1000
+  monitor: accuracy
+  patience: null
