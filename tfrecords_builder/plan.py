@@ -70,11 +70,16 @@ def _located(images: list[CaptionedImage], folder: Path) -> list[CaptionedImage]
 
 def _likely_cause(missing: list[str], wanted: int, folder: Path) -> str:
     name = PurePosixPath(missing[0])
+    similar = None
     for path in folder.rglob("*"):
         if path.name == name.name:
             return f"it is at {path}, so --images or the folders in the names are wrong"
-        if name.stem.lower() in path.name.lower() and path.is_file():
-            return f"the file there is named '{path.name}', so the captions name them differently"
+        # As with 000000000042.jpg for COCO_val2014_000000000042.jpg, or for 42.
+        stems = (name.stem.lower(), path.stem.lower())
+        if not similar and (stems[0].endswith(stems[1]) or stems[1].endswith(stems[0])):
+            similar = path.name
+    if similar:
+        return f"a file there is named '{similar}', so the captions may name them differently"
     if len(missing) < wanted:
         return "the download may be incomplete; to use only some images, give --image_list"
     return "the captions are probably for another image folder"

@@ -64,7 +64,9 @@ def test_a_sweeps_rows_are_what_evaluate_gives(swept, toy_run, tfdegen):
         < scores["bleu_4_high"]
         < 100
     )
-    assert toy_caption(0) in (swept / "report.html").read_text()
+    page = (swept / "report.html").read_text()
+    assert page.count("data:image/jpeg") == 12
+    assert any(toy_caption(number) in page for number in range(12))
     trial = EventAccumulator(str(swept / "tensorboard/conditions/0001")).Reload()
     assert trial.PluginTagToContent("hparams")
     assert "bleu_4" in trial.Tags()["tensors"]

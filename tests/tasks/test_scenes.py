@@ -207,7 +207,8 @@ def test_the_smallest_edit_names_the_error(sentence, kind, targets):
     worlds = shapeworld.Worlds.from_records(
         [scene(("red", "square", 0.2), ("blue", "circle", 0.8))]
     )
-    assert assessing.diagnose([sentence], worlds) == [assessing.Error(kind, targets)]
+    known = {*shapeworld.COLOR_NAMES, *shapeworld.SHAPE_NAMES, "a", "left", "right", "above", "no"}
+    assert assessing.diagnose([sentence], worlds, known) == [assessing.Error(kind, targets)]
 
 
 def test_informativeness_counts_the_scenes_ruled_out():

@@ -18,6 +18,10 @@ class Anatomy(NamedTuple):
 class Network(keras.layers.Layer):
     """Its weights exist once it is constructed, and each has a path that no other shares."""
 
+    def __init__(self, name: str) -> None:
+        super().__init__(name=name)
+        self.built = True
+
     def anatomy(self) -> dict[Site, Anatomy]:
         raise NotImplementedError
 

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 import numpy as np
 
@@ -52,8 +52,11 @@ def are_complete(sentences: Sequence[str]) -> np.ndarray:
     )
 
 
-def diagnose(sentences: Sequence[str], worlds: Worlds) -> list[Error]:
-    """The error in each false sentence, from the single edits that would make it true."""
+def diagnose(sentences: Sequence[str], worlds: Worlds, known_words: Set[str]) -> list[Error]:
+    """The error in each false sentence, from the single edits that would make it true.
+
+    Only edits in the speaker's own words count, and none that negates, which mends anything.
+    """
     errors = []
     for start in range(0, len(sentences), _AT_ONCE):
         part = sentences[start : start + _AT_ONCE]
@@ -61,8 +64,16 @@ def diagnose(sentences: Sequence[str], worlds: Worlds) -> list[Error]:
         owners = start + np.repeat(np.arange(len(part)), [len(each) for each in edits])
         truths = iter(evaluate([edit.caption for each in edits for edit in each], worlds[owners]))
         for sentence, candidates in zip(part, edits, strict=True):
-            errors.append(_error(sentence, [edit for edit in candidates if next(truths) == 1]))
+            true = [edit for edit in candidates if next(truths) == 1]
+            errors.append(
+                _error(sentence, [edit for edit in true if _counts(edit, sentence, known_words)])
+            )
     return errors
+
+
+def _counts(edit: Neighbor, sentence: str, known_words: Set[str]) -> bool:
+    said, meant = set(split_words(sentence)), set(split_words(realize(edit.caption)))
+    return meant - said <= known_words and not (said ^ meant) & {"no", "not"}
 
 
 def _error(sentence: str, mends: list[Neighbor]) -> Error:

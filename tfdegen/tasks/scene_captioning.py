@@ -71,7 +71,9 @@ class SceneCaptioning(SceneTask, Seeing):
             if not bits:
                 return intervals.estimate(intervals.means(flags), len(captions))
             false = np.flatnonzero(verdicts == "false")
-            errors = assessing.diagnose([captions[row] for row in false], scenes[false])
+            errors = assessing.diagnose(
+                [captions[row] for row in false], scenes[false], self._known_words
+            )
             for kind in assessing.ERROR_TYPES:
                 flags[f"error_{kind}"] = np.full(len(captions), np.nan)
                 flags[f"error_{kind}"][false] = [error.kind == kind for error in errors]
@@ -91,7 +93,9 @@ class SceneCaptioning(SceneTask, Seeing):
     def corrections(self, split: str, answers: Answers) -> list[dict[int, str]]:
         captions, worlds = answers.outputs["caption"].tolist(), self._worlds(split, answers)
         false = np.flatnonzero(self._verdicts(answers, worlds) == "false")
-        errors = assessing.diagnose([captions[row] for row in false], worlds[false])
+        errors = assessing.diagnose(
+            [captions[row] for row in false], worlds[false], self._known_words
+        )
         targets = dict(zip(false.tolist(), (error.targets for error in errors), strict=True))
         return [targets.get(row, {}) for row in range(len(captions))]
 
@@ -106,3 +110,9 @@ class SceneCaptioning(SceneTask, Seeing):
     @functools.cached_property
     def _others(self) -> Examples:
         return self.source.records("train", self.count("train", _OTHER_SCENES))
+
+    @functools.cached_property
+    def _known_words(self) -> set[str]:
+        return {
+            word for text in set(self.training_sentences()) for word in shapeworld.split_words(text)
+        }
