@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import functools
-import itertools
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -20,12 +19,11 @@ from tfdegen.nn import images, vgg16
 from tfdegen.nn.captioner import Captioner
 from tfdegen.runs import Run
 from tfdegen.scoring.captions import CaptionScorer
-from tfdegen.tasks import self_critical
 from tfdegen.tasks.describing import Seeing
 from tfdegen.tasks.serving import Endpoints, Serving, endpoint
 from tfdegen.tasks.shuffling import shuffled
 from tfdegen.tasks.task import Answers, Picture, Scorer, Tensors
-from tfdegen.training.step import Batch, Scores, Totals
+from tfdegen.training.step import Batch, Scores
 
 
 @dataclasses.dataclass(frozen=True)
@@ -89,26 +87,11 @@ class Captioning(Seeing):
         return len(self._captions("train").tokens)
 
     def training_batch(self, positions: np.ndarray) -> Batch:
-        training = self.config.training
-        if positions[0] >= (training.self_critical_from or np.inf) * training.batch_size:
-            # As many captions as before, from fewer pictures.
-            places = np.unique(positions // self_critical.SAMPLES)[
-                : max(len(positions) // self_critical.SAMPLES, 1)
-            ]
-            rows = shuffled(places, self.split_size("train"), self.config.seed)
-            return {
-                "features": self._photographs("train").features[rows],
-                "rows": rows,
-                "keys": places,
-            }
         captions = self._captions("train")
         chosen = shuffled(positions, len(captions.tokens), self.config.seed)
         owners = np.searchsorted(captions.starts, chosen, "right") - 1
         features = self._photographs("train").features[owners]
         return {"features": features, "tokens": captions.tokens[chosen, None], "keys": positions}
-
-    def measure(self, batch: Tensors, training: bool) -> Totals:
-        return self._critic.losses(batch) if "rows" in batch else super().measure(batch, training)
 
     def labelled(self, split: str, rows: np.ndarray) -> Batch:
         captions = self._captions(split)
@@ -185,13 +168,6 @@ class Captioning(Seeing):
                 f"was trained on; build it with --weights={self.run.facts['encoder']['weights']}"
             )
         return found
-
-    @functools.cached_property
-    def _critic(self) -> self_critical.SelfCritic:
-        words, starts = self._words("train"), self._captions("train").starts
-        return self_critical.SelfCritic(
-            self, [words[start:end] for start, end in itertools.pairwise(starts)]
-        )
 
     def _read_photographs(self, split: str) -> records.Photographs:
         return records.Photographs.read(self._folder, self._manifest.split(split, self._folder))
