@@ -2,6 +2,8 @@
 
 import io
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -95,6 +97,17 @@ def toy_task(toy_run):
     from tfdegen.tasks import catalogue
 
     return catalogue.load(toy_run)
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """A brief demo, run as a user runs it. What it printed is in `printed.txt`."""
+    workdir = tmp_path_factory.mktemp("home") / "runs" / "demo"
+    changes = ["steps=80", "batch_size=16", "validation_examples=32", "warmup_steps=0"]
+    command = [sys.executable, "-m", "tfdegen", "demo", f"--workdir={workdir}"]
+    printed = subprocess.check_output(command + [f"--set=training.{each}" for each in changes])
+    (workdir / "printed.txt").write_bytes(printed)
+    return workdir
 
 
 @pytest.fixture

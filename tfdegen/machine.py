@@ -7,6 +7,8 @@ import platform
 import sys
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
+# Each stream of image batches holds a few hundred megabytes.
+MOST_STREAMS = 8
 _ONEDNN = "TF_ENABLE_ONEDNN_OPTS"
 # TensorFlow reads this as 0. The spelling tells it from a user's own 0.
 _OFF_BY_DEFAULT = "false"
@@ -50,3 +52,9 @@ def start_tensorflow_for_training() -> None:
         os.dup2(stderr, 2)
         os.close(stderr)
         os.close(nowhere)
+
+
+def start_tensorflow_for_encoding() -> None:
+    """With a stream of batches for each core, splitting each op as well only adds waiting."""
+    if cores() <= MOST_STREAMS:
+        os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")

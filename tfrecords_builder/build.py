@@ -42,33 +42,39 @@ class _Batch:
                 writer.write(record)
 
 
-def build(
-    splits: Mapping[str, Sequence[CaptionedImage]],
-    image_folder: Path,
-    output_dir: Path,
-    weights: str = vgg16.PAPER_WEIGHTS,
-) -> manifest.Manifest:
-    """With several workers, each encodes its share, and the chief alone makes the shards."""
-    encoder, weights_path = vgg16.find_weights(weights)
-    network = functools.cache(lambda: vgg16.Vgg16(encoder, weights_path).fastest())
-    sources, worker = {name: _digest(split) for name, split in splits.items()}, workers.current()
-    with worker.writing(output_dir):
-        built = _manifest_so_far(output_dir, encoder, sources)
-        for name, wanted in splits.items():
-            work = output_dir / f".batches-{name}-{sources[name][:12]}-{encoder.sha256[:12]}"
-            earlier = built.splits.get(name)
-            if not _is_whole(earlier, image_folder, output_dir):
-                batches = _divide(wanted, work)
-                if earlier:
-                    _salvage(earlier, output_dir, worker.share(batches))
-                _encode(name, worker.share(batches), image_folder, network)
-                if not worker.is_chief:
-                    continue
-                workers.wait_for(batches, lambda batch: batch.records.exists())
-                built.splits[name] = _join(name, wanted, batches, output_dir, sources[name])
-                built.write(output_dir)
-            shutil.rmtree(work, ignore_errors=True)
-    return built
+class Builder:
+    """VGG16 is loaded when the first image needs it, and kept for later calls."""
+
+    def __init__(self, image_folder: Path, weights: str = vgg16.PAPER_WEIGHTS) -> None:
+        self._images = image_folder
+        self._encoder, path = vgg16.find_weights(weights)
+        self._network = functools.cache(lambda: vgg16.Vgg16(self._encoder, path).fastest())
+
+    def build(
+        self, splits: Mapping[str, Sequence[CaptionedImage]], output_dir: Path
+    ) -> manifest.Manifest:
+        """With several workers, each encodes its share, and the chief alone makes the shards."""
+        sources = {name: _digest(split) for name, split in splits.items()}
+        worker = workers.current()
+        with worker.writing(output_dir):
+            built = _manifest_so_far(output_dir, self._encoder, sources)
+            for name, wanted in splits.items():
+                work = (
+                    output_dir / f".batches-{name}-{sources[name][:12]}-{self._encoder.sha256[:12]}"
+                )
+                earlier = built.splits.get(name)
+                if not _is_whole(earlier, self._images, output_dir):
+                    batches = _divide(wanted, work)
+                    if earlier:
+                        _salvage(earlier, output_dir, worker.share(batches))
+                    _encode(name, worker.share(batches), self._images, self._network)
+                    if not worker.is_chief:
+                        continue
+                    workers.wait_for(batches, lambda batch: batch.records.exists())
+                    built.splits[name] = _join(name, wanted, batches, output_dir, sources[name])
+                    built.write(output_dir)
+                shutil.rmtree(work, ignore_errors=True)
+        return built
 
 
 def _manifest_so_far(

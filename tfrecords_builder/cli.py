@@ -6,7 +6,7 @@ from pathlib import Path
 
 from absl import flags
 
-from tfdegen import binary
+from tfdegen import binary, machine
 
 
 def define_flags(values: flags.FlagValues) -> None:
@@ -41,9 +41,11 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
     image_list = Path(values.image_list) if values.image_list else None
     splits = plan.choose_images(Path(values.captions), images, values.split, image_list)
 
-    from tfrecords_builder import build
+    machine.start_tensorflow_for_encoding()
 
-    built = build.build(splits, images, output_dir, values.weights)
+    from tfrecords_builder.build import Builder
+
+    built = Builder(images, values.weights).build(splits, output_dir)
     for name in (name for name in splits if name in built.splits):
         split = built.splits[name]
         print(f"{name}: {split.images:,} images and {split.captions:,} captions in {output_dir}")

@@ -29,7 +29,7 @@ def folder(tmp_path_factory):
     (folder / "captions.tsv").write_text("".join(f"{n}.jpg\t{toy_caption(n)}\n" for n in range(3)))
     images = plan.choose_images(folder / "captions.tsv", folder, "train")["train"]
     splits = {"train": images, "validation": images[:1]}
-    build.build(splits, folder, folder / "data", str(folder / "vgg.weights.h5"))
+    build.Builder(folder, str(folder / "vgg.weights.h5")).build(splits, folder / "data")
     train(toy_config("training.steps=60"), folder / "run", folder / "data")
     export(folder / "run", folder / "export")
     return folder

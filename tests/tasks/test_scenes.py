@@ -1,8 +1,6 @@
 """The ShapeWorld tasks."""
 
 import csv
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -148,30 +146,28 @@ def test_records_and_two_replicas_give_the_same_network_from_frozen_or_live_visi
         np.testing.assert_array_equal(kept[name], one[name])
 
 
-def test_the_demo_writes_everything_and_its_export_agrees_with_caption(tmp_path, tfdegen):
-    command = [sys.executable, "-m", "tfdegen", "demo", f"--workdir={tmp_path}"]
-    changes = [f"--set={each}" for each in [*BRIEF, "training.steps=80"]]
-    printed = subprocess.check_output(command + changes, text=True)
+def test_the_demo_writes_everything_and_its_export_agrees_with_caption(demo, tmp_path, tfdegen):
+    printed = (demo / "printed.txt").read_text()
     assert all(
         word in printed for word in ("Ungrammatical", "report.html", "tensorboard", "export/1")
     )
-    with (tmp_path / "sweep/results.csv").open() as file:
+    with (demo / "sweep/results.csv").open() as file:
         rows = list(csv.DictReader(file))
     for row in rows:
         assert sum(float(row[f"{name}_rate"]) for name in shapeworld.VERDICTS) == pytest.approx(1)
         assert float(row["complete_rate"]) <= float(row["true_rate"])
     assert float(rows[0]["ungrammatical_rate"]) < 0.5 < float(rows[4]["ungrammatical_rate"])
 
-    (picture,) = catalogue.load(tmp_path).pictures("test", [0])
+    (picture,) = catalogue.load(demo).pictures("test", [0])
     (tmp_path / "scene.png").write_bytes(picture.image)
     _, line, _ = tfdegen(
         "caption",
-        f"--workdir={tmp_path}",
+        f"--workdir={demo}",
         "--inference_dropout=0.7",
         "--seed=2",
         tmp_path / "scene.png",
     )
-    served = serve(tmp_path / "export/1", image=[picture.image], inference_dropout=[0.7], seed=[2])
+    served = serve(demo / "export/1", image=[picture.image], inference_dropout=[0.7], seed=[2])
     assert served["caption"][0].decode() == line.rstrip("\n").split("\t")[1]
 
 

@@ -16,7 +16,6 @@ from tfdegen.nn import images
 
 BATCH_SIZE = 16
 MISSING, UNDECODABLE = "missing", "undecodable"
-_MOST_STREAMS = 8
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -50,7 +49,7 @@ def in_streams(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterato
 
     One batch alone leaves cores idle during its gathers and small products.
     """
-    streams = min(machine.cores(), _MOST_STREAMS)
+    streams = min(machine.cores(), machine.MOST_STREAMS)
     pool = concurrent.futures.ThreadPoolExecutor(streams)
     pending: collections.deque[concurrent.futures.Future[Result]] = collections.deque()
     try:

@@ -1,12 +1,12 @@
 """How likely a transcript's measures are under a lesion, judged from simulated transcripts."""
 
 import collections
-import dataclasses
 import itertools
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
 from tfdegen.scoring.patterns import NormalSpeech
 from tfdegen.scoring.speech import MEASURES, measure_speech
@@ -74,31 +74,46 @@ class Profiler:
         )
 
 
-@dataclasses.dataclass(frozen=True)
-class Closeness:
-    log_likelihood: float
+def between(weaker: np.ndarray, stronger: np.ndarray, share: float) -> np.ndarray:
+    """The nearer set of profiles, moved to a centre that lies `share` of the way to `stronger`."""
+    gap = np.ma.masked_invalid(stronger).mean(0) - np.ma.masked_invalid(weaker).mean(0)
+    return weaker + share * gap.filled(0) if share < 0.5 else stronger - (1 - share) * gap.filled(0)
+
+
+class Closeness(NamedTuple):
+    """Each field has an entry for each lesion."""
+
+    log_likelihood: np.ndarray
     # The Mahalanobis distance for each measure: about 1 for one of the lesion's own patients.
-    distance: float
+    distance: np.ndarray
     # The chance that one of its own patients lies as far out.
-    p_value: float
+    p_value: np.ndarray
 
 
-def compare(profile: np.ndarray, simulations: Sequence[np.ndarray]) -> list[Closeness]:
-    """Fits a multivariate t to each condition's profiles, on the measures that are defined."""
-    everything = np.concatenate(simulations)
-    used = np.isfinite(profile) & (np.isfinite(everything).mean(0) > 0.5)
-    # An undefined measure means next to no speech, which stands beyond every defined value.
-    filler = np.nanmin(everything[:, used], 0)
-    filled = [np.where(np.isnan(each[:, used]), filler, each[:, used]) for each in simulations]
-    # Keeps a measure that never varies under one lesion from deciding alone.
-    floor = 0.1 * np.median([each.var(0) for each in filled], 0) + 1e-4
-    results = []
-    for each in filled:
-        covariance = np.cov(each, rowvar=False)
-        scale = (1 - _SHRINKAGE) * covariance + np.diag(_SHRINKAGE * covariance.diagonal() + floor)
-        gap = profile[used] - each.mean(0)
-        ratio = float(gap @ np.linalg.solve(scale, gap)) / len(gap)
-        density = stats.multivariate_t(shape=scale, df=_DEGREES_OF_FREEDOM).logpdf(gap)
-        p_value = stats.f.sf(ratio, len(gap), _DEGREES_OF_FREEDOM)
-        results.append(Closeness(float(density), ratio**0.5, float(p_value)))
-    return results
+class Models:
+    """A multivariate t distribution for each lesion's simulated profiles."""
+
+    def __init__(self, simulations: Sequence[np.ndarray]) -> None:
+        table = np.ma.masked_invalid(simulations)
+        self._defined = table.mask.mean((0, 1)) < 0.5
+        # An undefined measure means next to no speech, which stands beyond every defined value.
+        values = np.where(table.mask, table.min((0, 1)).filled(0), table.data)
+        self._means, variances = values.mean(1), values.var(1)
+        # Keeps a measure that never varies under one lesion from deciding alone.
+        floor = 0.1 * np.median(variances, 0) + 1e-4
+        covariances = np.array([np.cov(each, rowvar=False) for each in values])
+        diagonals = (_SHRINKAGE * variances + floor)[:, None] * np.eye(len(floor))
+        self._scales = (1 - _SHRINKAGE) * covariances + diagonals
+
+    def compare(self, profile: np.ndarray) -> Closeness:
+        """On the measures that the profile has. Likelihoods leave out a constant that all share."""
+        used = self._defined & np.isfinite(profile)
+        scales, gaps = self._scales[:, used][:, :, used], (profile - self._means)[:, used]
+        squared = np.einsum("ni,ni->n", gaps, np.linalg.solve(scales, gaps[..., None])[..., 0])
+        size, freedom = used.sum(), _DEGREES_OF_FREEDOM
+        density = (
+            -(np.linalg.slogdet(scales)[1] + (freedom + size) * np.log1p(squared / freedom)) / 2
+        )
+        return Closeness(
+            density, np.sqrt(squared / size), special.fdtrc(size, freedom, squared / size)
+        )

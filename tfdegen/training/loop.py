@@ -6,7 +6,7 @@ import math
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -68,10 +68,12 @@ class Loop:
             self._validate()
         with (
             tqdm.tqdm(desc="train", total=steps, initial=progress.step, unit="step") as bar,
-            contextlib.closing(self._batches(progress.step)) as batches,
+            contextlib.closing(
+                batches(self._task, self._training.batch_size, progress.step)
+            ) as coming,
         ):
             while not progress.finished:
-                totals, stop = self._step(next(batches), progress.step, interrupted.is_set())
+                totals, stop = self._step(next(coming), progress.step, interrupted.is_set())
                 progress.step += 1
                 self._record(totals)
                 bar.update()
@@ -95,17 +97,6 @@ class Loop:
         if self._task.epoch_size:
             return math.ceil(self._task.epoch_size / self._training.batch_size)
         return _STEPS_BETWEEN_ENDLESS_VALIDATIONS
-
-    def _batches(self, step: int) -> Iterator[Batch]:
-        """Makes each batch while the one before it trains."""
-        size = self._training.batch_size
-        positions = np.arange(step * size, (step + 1) * size)
-        with concurrent.futures.ThreadPoolExecutor(1) as pool:
-            coming = pool.submit(self._task.training_batch, positions)
-            while True:
-                positions = positions + size
-                ready, coming = coming, pool.submit(self._task.training_batch, positions)
-                yield ready.result()
 
     def _record(self, totals: dict[str, np.ndarray]) -> None:
         if not np.isfinite(totals["loss"][0]):
@@ -162,6 +153,17 @@ class Loop:
     def _save(self, path: Path, variables: dict[str, Any]) -> None:
         if self._is_chief:
             checkpoints.save(path, variables, self.progress)
+
+
+def batches(task: Trainable, size: int, step: int) -> Generator[Batch, None, None]:
+    """From that step on. It makes each batch while the one before it trains."""
+    positions = np.arange(step * size, (step + 1) * size)
+    with concurrent.futures.ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(task.training_batch, positions)
+        while True:
+            positions = positions + size
+            ready, coming = coming, pool.submit(task.training_batch, positions)
+            yield ready.result()
 
 
 def _means(totals: dict) -> Scores:
