@@ -20,6 +20,9 @@ COMMANDS = {
     "score": "score any model's captions against references",
     "generate": "write a ShapeWorld data set",
     "judge": "say whether sentences are true of ShapeWorld scenes",
+    "probe": "test any vision-language model on minimal pairs",
+    "most": 'run the "most" experiment, and fit Weber fractions',
+    "collect": "turn a sheet of people's sentences into a test split",
     "analyze": "measure the speech in CHAT or text files",
 }
 

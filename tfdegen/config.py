@@ -99,7 +99,7 @@ class Judge(Words, Vision):
     units: Count = 64
     embedding_size: Count = 32
     language: Literal["recurrent", "bag_of_words", "none"] = "recurrent"
-    fusion: Literal["product", "film", "relation", "attention", "cells"] = "product"
+    fusion: Literal["product", "film", "relation", "attention", "cells", "counts"] = "product"
     hidden_units: Count = 512
     output_dropout: Rate = 0.25
 
@@ -109,6 +109,29 @@ class Judge(Words, Vision):
             raise ValueError("vision and language cannot both be none")
         if "none" in (self.vision, self.language) and self.fusion != "product":
             raise ValueError(f"fusion '{self.fusion}' needs both vision and language")
+
+
+@dataclasses.dataclass(frozen=True)
+class Game(Vision):
+    """The sender and the receiver of the referential game."""
+
+    vision: Literal["original", "small", "none"] = "small"
+    units: Count = 64
+    # A message is `length` symbols, each one of `symbols`.
+    symbols: Annotated[int, Field(ge=2)] = 16
+    length: Annotated[int, Field(ge=1, le=50)] = 1
+    distractors: Count = 1
+    # By default, as many as when testing.
+    train_distractors: Count | None = None
+    sender_sees_distractors: bool = False
+    # Of the Gumbel-softmax.
+    temperature: Annotated[float, Field(gt=0)] = 1.0
+    train_dropout: Rate = 0.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.vision == "none" or self.object_loss:
+            raise ValueError("the game needs a vision network, and has no object_loss")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -181,12 +204,19 @@ class RecognitionConfig(Config):
     data: Scenes = Scenes()
 
 
+@dataclasses.dataclass(frozen=True)
+class GameConfig(Config):
+    model: Game = Game()
+    data: Scenes = Scenes()
+
+
 TASKS: dict[str, type[Config]] = {
     "captioning": CaptioningConfig,
     "language_model": TextConfig,
     "scene_captioning": SceneCaptioningConfig,
     "agreement": AgreementConfig,
     "recognition": RecognitionConfig,
+    "reference_game": GameConfig,
 }
 
 

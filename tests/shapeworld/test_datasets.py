@@ -40,7 +40,8 @@ def fingerprint(batch):
     ]
 
 
-@pytest.mark.parametrize("name", BUNDLED)
+# The separate evaluator reads plain English, and these have tests of their own.
+@pytest.mark.parametrize("name", sorted(set(BUNDLED) - {"german", "paraphrase", "most"}))
 def test_labels_are_those_of_a_separate_evaluator_and_of_the_judge(name):
     dataset = load(name)
     batch = dataset.batch(range(500), seed=1, captions_per_image=3)
@@ -189,7 +190,8 @@ def test_neither_the_caption_nor_the_world_gives_the_label_away(name):
 def test_the_classifiers_find_a_bias_where_there_is_one():
     assert balance.measure(load("oneshape"), count=500, split="withheld")["world_only"] > 0.95
     # Against other worlds, a vaguer caption is more often true.
-    batch = load("scenes_vague").batch(range(3000), true_only=True)
+    vague = changed("scenes_vague", "captions.omit_color=0.5", "captions.omit_shape=0.5")
+    batch = vague.batch(range(3000), true_only=True)
     labels = shapeworld.evaluate(batch.trees.tolist(), batch.worlds[::-1]) == 1
     assert balance.accuracy(balance.caption_features(batch), labels) > np.mean(~labels) + 0.02
 

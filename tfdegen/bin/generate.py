@@ -23,8 +23,9 @@ def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_enum(
         "format",
         "png",
-        ["png", "tfrecord", "numpy", "coco", "html"],
-        "Each also writes metadata.jsonl. coco implies --true_only; html is a gallery.",
+        ["png", "tfrecord", "numpy", "coco", "html", "sheet"],
+        "Each also writes metadata.jsonl. coco implies --true_only; html is a gallery; sheet is "
+        "for people to write captions in.",
         case_sensitive=False,
         flag_values=values,
     )

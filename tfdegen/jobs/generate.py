@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import json
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +14,13 @@ import tqdm
 from tfdegen import files, settings
 from tfdegen.errors import UserError
 from tfdegen.jobs import scene_formats
-from tfdegen.shapeworld import Batch, Caption, Dataset, folders
+from tfdegen.shapeworld import Batch, Dataset, folders
 
 _SHARD_EXAMPLES = 4096
 _SHARD_PIXELS = 2**24
 _REQUEST = "request.json"
+# (examples in a batch, the first example) to the batches from there on.
+Batches = Callable[[int, int], Iterator[Batch]]
 
 
 def generate(
@@ -45,9 +47,13 @@ def generate(
         raise UserError(
             f"a paired data set has two examples for each caption; --count={count} is odd"
         )
+    if ace_grammar and (
+        source.config.captions.language != "english" or source.config.appearance.names
+    ):
+        raise UserError("the graphs are of English about shapes; use --realizer=builtin")
     # A split or a config that cannot be made should leave no folder behind.
     source.batch([0], split=split, true_only=true_only)
-    request = {
+    request: dict[str, Any] = {
         "format_version": folders.FORMAT_VERSION,
         "format": file_format,
         "split": split,
@@ -57,21 +63,36 @@ def generate(
         "realizer": f"ace {ace_grammar.name}" if ace_grammar else "builtin",
         "dataset": source.to_document(),
     }
-    folder, unfinished = output_dir / split, output_dir / f".unfinished-{split}"
+
+    def batches(size: int, start: int) -> Iterator[Batch]:
+        choice = {key: request[key] for key in ("seed", "split", "true_only")}
+        for batch in source.batches(size, start=start, count=count - start, **choice):
+            captions = np.fromiter(map(say, batch.trees), object) if say else batch.captions
+            yield dataclasses.replace(batch, captions=captions)
+
     with _realizer(ace_grammar) as say, files.exclusive(output_dir):
-        if _is_written(folder, request, overwrite):
-            return folder
-        if not (
-            (unfinished / _REQUEST).is_file() and files.read_json(unfinished / _REQUEST) == request
-        ):
-            shutil.rmtree(unfinished, ignore_errors=True)
-            files.write_json(unfinished / _REQUEST, request)
-        _write(source, request, unfinished, say, title=f"{Path(dataset).stem}, {split} split")
-        # Renaming first means that a kill cannot leave half of the old split looking whole.
-        with contextlib.suppress(FileNotFoundError):
-            folder.rename(replaced := output_dir / f".partial-replaced-{split}")
-            shutil.rmtree(replaced)
-        unfinished.rename(folder)
+        return write_split(source, request, batches, output_dir, overwrite)
+
+
+def write_split(
+    source: Dataset, request: dict[str, Any], batches: Batches, output_dir: Path, overwrite: bool
+) -> Path:
+    """`request` becomes the manifest. The caller must have `output_dir` to itself."""
+    split = request["split"]
+    folder, unfinished = output_dir / split, output_dir / f".unfinished-{split}"
+    if _is_written(folder, request, overwrite):
+        return folder
+    if not (
+        (unfinished / _REQUEST).is_file() and files.read_json(unfinished / _REQUEST) == request
+    ):
+        shutil.rmtree(unfinished, ignore_errors=True)
+        files.write_json(unfinished / _REQUEST, request)
+    _write(source, request, batches, unfinished)
+    # Renaming first means that a kill cannot leave half of the old split looking whole.
+    with contextlib.suppress(FileNotFoundError):
+        folder.rename(replaced := output_dir / f".partial-replaced-{split}")
+        shutil.rmtree(replaced)
+    unfinished.rename(folder)
     return folder
 
 
@@ -106,35 +127,23 @@ def _sizes(folder: Path, names: Sequence[str]) -> dict[str, int]:
     return {name: sum(path.stat().st_size for path in folder.glob(name)) for name in names}
 
 
-def _write(
-    source: Dataset,
-    request: dict[str, Any],
-    folder: Path,
-    say: Callable[[Caption], str] | None,
-    title: str,
-) -> None:
+def _write(source: Dataset, request: dict[str, Any], batches: Batches, folder: Path) -> None:
     count, file_format = request["count"], scene_formats.FORMATS[request["format"]]
     size = int(np.clip(_SHARD_PIXELS // source.resolution**2, 1, _SHARD_EXAMPLES))
     # A shard's metadata is written last, so it marks the shard as done.
     parts = [folder / f"metadata-{start:09}.jsonl" for start in range(0, count, size)]
     done = next((number for number, part in enumerate(parts) if not part.exists()), len(parts))
     start = min(done * size, count)
-    choice = {key: request[key] for key in ("seed", "split", "true_only")}
-    batches = source.batches(size, start=start, count=count - start, **choice)
     # The bar appears only once there is a wait.
     with tqdm.tqdm(desc="generate", total=count, initial=start, unit="example", delay=1) as bar:
-        for part, batch in zip(parts[done:], batches, strict=True):
-            if say:
-                batch = dataclasses.replace(
-                    batch, captions=np.fromiter(map(say, batch.trees), object)
-                )
+        for part, batch in zip(parts[done:], batches(size, start), strict=True):
             names = file_format.write_shard(batch, folder)
-            files.write_text(part, "".join(_metadata(batch, names)))
+            files.write_text(part, "".join(_metadata(source, batch, names)))
             bar.update(len(batch))
     with (folder / folders.METADATA).open("wb") as metadata:
         for part in parts:
             metadata.write(part.read_bytes())
-    file_format.finish(folder, source.resolution, title)
+    file_format.finish(folder, source, f"{Path(source.source).stem}, {request['split']} split")
     shards = sorted(path.name for path in folder.glob("shard-*"))
     sizes = _sizes(folder, [folders.METADATA, *(shards or ["*.png"])])
     files.write_json(folder / folders.MANIFEST, {**request, "shards": shards, "bytes": sizes})
@@ -142,7 +151,7 @@ def _write(
         path.unlink()
 
 
-def _metadata(batch: Batch, names: Sequence[str]) -> list[str]:
+def _metadata(source: Dataset, batch: Batch, names: Sequence[str]) -> list[str]:
     rows = (
         {
             "file_name": names[row],
@@ -151,9 +160,9 @@ def _metadata(batch: Batch, names: Sequence[str]) -> list[str]:
             "index": int(batch.indices[row]),
             "construction": batch.constructions[row],
             "false_kind": batch.false_kinds[row],
-            "formula": str(batch.trees[row]),
+            "formula": source.formula(batch.trees[row]) if batch.trees[row] else "",
             "world": world,
         }
-        for row, world in enumerate(batch.worlds.to_records())
+        for row, world in enumerate(source.records(batch.worlds))
     )
     return [json.dumps(row) + "\n" for row in rows]

@@ -6,7 +6,8 @@ from typing import Any
 
 from tfdegen import shapeworld
 from tfdegen.errors import UserError
-from tfdegen.shapeworld import folders
+from tfdegen.shapeworld import english, folders
+from tfdegen.shapeworld.grammar import Grammar
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,5 +34,13 @@ def judge(data_dir: Path, captions: Path | None = None, split: str | None = None
     sentences = folders.read_sentences(captions, data) if captions else data.captions
     if sentences is None:
         raise UserError(f"{folder} has no caption.txt; give sentences with --captions")
-    verdicts = shapeworld.judge(sentences.texts, data.worlds[sentences.rows])
+    verdicts = shapeworld.judge(sentences.texts, data.worlds[sentences.rows], _grammar(folder))
     return Judgement(sentences.texts, verdicts, None if captions else data.labels)
+
+
+def _grammar(folder: Path) -> Grammar:
+    """That of the data set's own captions."""
+    path = folder / folders.MANIFEST
+    if not path.is_file() or "dataset" not in (manifest := folders.read_manifest(folder)):
+        return english.ENGLISH
+    return shapeworld.Dataset.from_document(manifest["dataset"], str(path)).grammar

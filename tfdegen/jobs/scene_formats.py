@@ -1,7 +1,6 @@
 """The file formats of a generated data set."""
 
 import dataclasses
-import io
 import itertools
 import json
 from collections.abc import Callable, Iterator
@@ -9,23 +8,19 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from PIL import Image
 
-from tfdegen.shapeworld import Batch, folders, parse
+from tfdegen import files
+from tfdegen.shapeworld import Batch, Dataset, folders
+from tfdegen.shapeworld.rendering import png
 
 _GALLERY_EXAMPLES = 200
-
-
-def _png(image: np.ndarray) -> bytes:
-    encoded = io.BytesIO()
-    Image.fromarray(image).save(encoded, "PNG", compress_level=1)
-    return encoded.getvalue()
+_INSTRUCTIONS = [f"Write a sentence that is {truth} of the picture." for truth in ("false", "true")]
 
 
 def _write_pngs(batch: Batch, folder: Path) -> list[str]:
     names = [f"{index:06}.png" for index in batch.indices]
     for name, image in zip(names, batch.images, strict=True):
-        (folder / name).write_bytes(_png(image))
+        (folder / name).write_bytes(png(image))
     return names
 
 
@@ -48,7 +43,7 @@ def _write_records(batch: Batch, folder: Path) -> list[str]:
     from tfdegen.data import scene_records
 
     name = f"shard-{batch.indices[0]:09}.tfrecord"
-    scene_records.write(folder / name, batch, map(_png, batch.images))
+    scene_records.write(folder / name, batch, map(png, batch.images))
     return [name] * len(batch)
 
 
@@ -57,8 +52,8 @@ def _entries(folder: Path) -> Iterator[dict[str, Any]]:
         yield from map(json.loads, lines)
 
 
-def _write_coco(folder: Path, resolution: int, title: str) -> None:
-    side = {"width": resolution, "height": resolution}
+def _write_coco(folder: Path, dataset: Dataset, title: str) -> None:
+    side = {"width": dataset.resolution, "height": dataset.resolution}
     lists = {
         "images": (
             {"id": entry["index"], "file_name": entry["file_name"], **side}
@@ -81,13 +76,13 @@ def _write_coco(folder: Path, resolution: int, title: str) -> None:
         output.write("}\n")
 
 
-def _write_gallery(folder: Path, resolution: int, title: str) -> None:
+def _write_gallery(folder: Path, dataset: Dataset, title: str) -> None:
     from tfdegen.reporting import gallery
     from tfdegen.shapeworld import graphs
 
     def drawing(sentence: str) -> gallery.Graph | None:
-        # ACE may word a caption in a way that the parser does not read.
-        if (tree := parse(sentence)) is None:
+        # ACE may use words that the parser does not read, and clip art has no predicates.
+        if (tree := dataset.grammar.parse(sentence)) is None or dataset.config.appearance.names:
             return None
         graph = graphs.to_dmrs(tree)
         place = {node.id: number for number, node in enumerate(graph.nodes)}
@@ -116,11 +111,38 @@ def _write_gallery(folder: Path, resolution: int, title: str) -> None:
     gallery.write_gallery(folder / "gallery.html", title, examples, total)
 
 
+def _write_sheet(folder: Path, dataset: Dataset, title: str) -> None:
+    """Neither file shows the generated captions, which would put words in the writer's mouth."""
+    from tfdegen.reporting import findings, tables
+
+    rows = [
+        {
+            "file_name": entry["file_name"],
+            "agreement": int(entry["agreement"]),
+            "instruction": _INSTRUCTIONS[int(entry["agreement"])],
+            "caption": "",
+        }
+        for entry in _entries(folder)
+    ]
+    files.write_text(folder / "sheet.csv", tables.as_csv(rows))
+    cards = [
+        findings.Card(
+            row["file_name"],
+            row["instruction"],
+            [findings.Picture((folder / row["file_name"]).read_bytes(), row["agreement"] == 1)],
+        )
+        for row in rows
+    ]
+    method = "Write each sentence in your own words, in the caption column of a copy of sheet.csv."
+    section = findings.Section("Pictures", cards=cards)
+    findings.write_findings(folder / "sheet.html", title, method, [section])
+
+
 class Format(NamedTuple):
     # Writes a batch's files, and returns the name of each example's.
     write_shard: Callable[[Batch, Path], list[str]]
-    # (folder, resolution, title): writes whatever needs the whole metadata.
-    finish: Callable[[Path, int, str], None] = lambda folder, resolution, title: None
+    # (folder, data set, title): writes whatever needs the whole metadata.
+    finish: Callable[[Path, Dataset, str], None] = lambda folder, dataset, title: None
 
 
 FORMATS = {
@@ -129,4 +151,5 @@ FORMATS = {
     "numpy": Format(_write_numpy),
     "coco": Format(_write_pngs, _write_coco),
     "html": Format(_write_pngs, _write_gallery),
+    "sheet": Format(_write_pngs, _write_sheet),
 }

@@ -11,6 +11,9 @@ from tfdegen.nn.network import dense
 from tfdegen.nn.vision import Vision, strongest
 
 _WIDTH = 64
+_TESTS = 8
+# Most cells are empty, so few should pass a test that has not yet been learnt.
+_PASS_MARK = 4.0
 
 
 class Fusion(keras.layers.Layer):
@@ -108,19 +111,41 @@ class Attention(Fusion):
 class Cells(Fusion):
     """The caption sets several linear tests, and each reports its best cell: "is there a ...?"."""
 
-    outputs = 8
+    outputs = _TESTS
 
     def __init__(self, vision: Vision, size: int) -> None:
         super().__init__()
-        self.tests = dense("cell_tests", size, self.outputs * (vision.channels + 3))
+        self.tests = dense("cell_tests", size, _TESTS * (vision.channels + 3))
 
     def fuse(self, vision: Vision, grid: tf.Tensor, captions: tf.Tensor) -> tf.Tensor:
+        best = strongest(self._results(vision, grid, captions))
+        return tf.reshape(best, [-1, tf.shape(captions)[1], _TESTS])
+
+    def _results(self, vision: Vision, grid: tf.Tensor, captions: tf.Tensor) -> tf.Tensor:
+        """[N, cells, K × tests]."""
         cells = tf.pad(vision.located(grid), [[0, 0], [0, 0], [0, 1]], constant_values=1)
         count = tf.shape(captions)[1]
-        tests = tf.reshape(self.tests(captions), [-1, count * self.outputs, vision.channels + 3])
-        return tf.reshape(
-            strongest(tf.matmul(cells, tests, transpose_b=True)), [-1, count, self.outputs]
-        )
+        tests = tf.reshape(self.tests(captions), [-1, count * _TESTS, vision.channels + 3])
+        return tf.matmul(cells, tests, transpose_b=True)
+
+
+class Counts(Cells):
+    """Each test instead counts the cells that pass it, and the caption weighs the counts."""
+
+    outputs = _WIDTH
+
+    def __init__(self, vision: Vision, size: int) -> None:
+        super().__init__(vision, size)
+        self.mixer = dense("count_mixer", 2 * _TESTS, _WIDTH)
+        self.modulation = dense("count_modulation", size, 2 * _WIDTH)
+
+    def fuse(self, vision: Vision, grid: tf.Tensor, captions: tf.Tensor) -> tf.Tensor:
+        passes = tf.sigmoid(self._results(vision, grid, captions) - _PASS_MARK)
+        counts = tf.reshape(tf.reduce_sum(passes, 1), [-1, tf.shape(captions)[1], _TESTS])
+        # A difference of logarithms is a ratio, which is what "most" and "all" are about.
+        amounts = tf.concat([counts / 4, tf.math.log(counts + 0.25)], 2)
+        scale, shift = tf.split(self.modulation(captions), 2, 2)
+        return self.mixer(amounts) * (1 + scale) + shift
 
 
 FUSIONS: dict[str, type[Fusion]] = {
@@ -129,4 +154,5 @@ FUSIONS: dict[str, type[Fusion]] = {
     "relation": Relation,
     "attention": Attention,
     "cells": Cells,
+    "counts": Counts,
 }

@@ -51,8 +51,10 @@ class Panel:
     log_scale: bool = False
 
 
-def curves(panels: Sequence[Panel], x_label: str, *, reverse_x: bool = False) -> Figure:
-    """A grid of panels over one legend."""
+def curves(
+    panels: Sequence[Panel], x_label: str, *, reverse_x: bool = False, y_label: str = ""
+) -> Figure:
+    """A grid of panels over one legend. With a `y_label`, they share that axis."""
     rows = math.ceil(len(panels) / _MOST_COLUMNS)
     columns = math.ceil(len(panels) / rows)
     labels = {curve.label for panel in panels for curve in panel.curves}
@@ -63,7 +65,10 @@ def curves(panels: Sequence[Panel], x_label: str, *, reverse_x: bool = False) ->
     figure = Figure(figsize=size, layout=ConstrainedLayoutEngine(h_pad=0.08))
     handles: dict[str, Line2D] = {}
     for number, panel in enumerate(panels):
-        axes = figure.add_subplot(rows, columns, number + 1)
+        shared = figure.axes[0] if y_label and number else None
+        axes = figure.add_subplot(rows, columns, number + 1, sharey=shared)
+        if not number % columns:
+            axes.set_ylabel(_literal(y_label))
         # Many bands at full strength would hide the lines.
         opacity = min(0.18, 0.9 / max(len(panel.curves), 1))
         for curve in panel.curves:

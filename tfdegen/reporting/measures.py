@@ -20,6 +20,11 @@ class Measure:
 # The task's own measures, which make up Table 1, in the order of its columns.
 MAIN_MEASURES = {
     "accuracy": Measure("Accuracy", 3, "The share of right answers."),
+    "success": Measure("Success", 3, "How often the receiver picks the sender's target."),
+    "message_entropy": Measure("Entropy", 2, "Bits: how evenly the sender uses its messages."),
+    "topographic_similarity": Measure(
+        "Topographic similarity", 3, "How far like objects get like messages, from -1 to 1."
+    ),
     "perplexity": Measure("Perplexity", 1, "How many words the model hesitates between."),
     "true_rate": Measure("True", 3, "The share of sentences that are true of their scene."),
     "false_rate": Measure("False", 3, "The share of sentences that are false of their scene."),
@@ -42,6 +47,16 @@ MEASURES = MAIN_MEASURES | {
     "bleu_3": Measure("BLEU-3", 1, "Runs of up to three words shared with the references."),
     "rouge_l": Measure("ROUGE-L", 1, "The longest subsequence shared with a reference."),
     "yes_rate": Measure("Says yes", 3, "The share of captions that the network agrees with."),
+    "distinct_messages": Measure("Messages", 0, "Distinct messages that the sender uses."),
+    "pair_accuracy": Measure("Pair accuracy", 3, "The share of pairs with both answers right."),
+    "ranking": Measure("Ranking", 3, "How often the true image scores higher; a tie is a half."),
+    "yes_bias": Measure("Yes-bias", 3, "The share of answers that are yes, less a half."),
+    "pairs": Measure("Pairs", 0, "The pairs that have an answer for both images."),
+    "difference": Measure("Difference", 3, "Accuracy less the baseline's, on the same examples."),
+    "p_value": Measure("p", 4, "A two-sided sign test over pairs, with no correction."),
+    "weber_fraction": Measure("Weber fraction", 3, "Noise in a number, as a share of it."),
+    "unknown_word_rate": Measure("Unknown words", 3, "Words that the run lacks, and leaves out."),
+    "untrained_word_rate": Measure("Untrained words", 3, "Words that it has but was not taught."),
     "words": Measure("Words", 0, "Words spoken by each speaker."),
     "utterances": Measure("Utterances", 0, "Utterances with at least one word."),
     "words_per_utterance": Measure("Words per utterance", 2, "The mean length of an utterance."),

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import itertools
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,20 +12,28 @@ import numpy as np
 
 from tfdegen import settings
 from tfdegen.errors import UserError
-from tfdegen.shapeworld import rendering
+from tfdegen.shapeworld import appearance, clip_art, languages
 from tfdegen.shapeworld.config import DatasetConfig
+from tfdegen.shapeworld.dots import DotPlanner
 from tfdegen.shapeworld.draws import Array, Draws
 from tfdegen.shapeworld.edits import FALSE_KINDS
-from tfdegen.shapeworld.english import ENGLISH, realize
 from tfdegen.shapeworld.examples import Plan, Planner
+from tfdegen.shapeworld.paraphrase import MOST_ADDED_WORDS
 from tfdegen.shapeworld.proposals import CONSTRUCTION_NAMES
 from tfdegen.shapeworld.search import CaptionSearch
+from tfdegen.shapeworld.shapes import SHAPE_NAMES
 from tfdegen.shapeworld.tree import Caption, build
 from tfdegen.shapeworld.worlds import Worlds
 
 SPLITS = ("train", "validation", "test", "withheld")
 # Searching costs much the same for one example as for hundreds, so the iterator looks ahead.
 _PLANNED_AT_ONCE = 4096
+# Runs and folders know their data by its document, so these keys are in it only if they are used.
+_OPTIONAL_KEYS = {
+    "": ("appearance", "dots"),
+    "captions": ("language", "phrasings"),
+    "withheld": ("phrasings",),
+}
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -34,7 +43,7 @@ class Batch:
     indices: Array  # int64 [N]
     images: Array  # uint8 [N, H, W, 3]
     worlds: Worlds
-    captions: Array  # English sentences
+    captions: Array  # sentences
     trees: Array  # their meanings
     labels: Array  # bool
     constructions: Array  # names from CONSTRUCTION_NAMES
@@ -48,12 +57,14 @@ class Dataset:
     """Example i depends only on the config, the seed, the split and i."""
 
     def __init__(self, config: DatasetConfig, source: str = "the data set") -> None:
-        self.config, self.source = config, source
         try:
-            self._search = CaptionSearch(config)
+            self.config, self.source = clip_art.resolved(config), source
+            self._search = CaptionSearch(self.config)
         except UserError as error:
             raise UserError(f"{source}: {error}") from None
-        self._planners: dict[tuple[str, bool], Planner] = {}
+        self.grammar = languages.grammar_of(self.config)
+        self._rephrase = languages.Rephraser(self.config, self.grammar)
+        self._planners: dict[tuple[str, bool], Planner | DotPlanner] = {}
         self._say = functools.lru_cache(maxsize=2**14)(self._tree_and_sentence)
 
     @classmethod
@@ -66,7 +77,31 @@ class Dataset:
         return cls(settings.build(DatasetConfig, document, source), source)
 
     def to_document(self) -> dict[str, Any]:
-        return settings.as_document(self.config)
+        document, defaults = map(settings.as_document, (self.config, DatasetConfig()))
+        for section, keys in _OPTIONAL_KEYS.items():
+            ours, usual = document.get(section, document), defaults.get(section, defaults)
+            for key in keys:
+                if ours[key] == usual[key]:
+                    del ours[key]
+        return document
+
+    def records(self, worlds: Worlds) -> list[dict[str, Any]]:
+        """The worlds as JSON. An object drawn from clip art also has its `picture`."""
+        records = worlds.to_records()
+        for record in records if self._pictures else ():
+            for entity in record["entities"]:
+                entity["picture"] = self._pictures[entity["shape"]["name"]]
+        return records
+
+    def formula(self, tree: Caption) -> str:
+        """As `str(tree)`, with clip art under its own names."""
+        if not self._pictures:
+            return str(tree)
+        return re.sub(r"\w+(?=\()", lambda name: self._pictures.get(name[0], name[0]), str(tree))
+
+    @functools.cached_property
+    def _pictures(self) -> dict[str, str]:
+        return dict(zip(SHAPE_NAMES, self.config.appearance.names, strict=False))
 
     def __reduce__(self) -> tuple[type["Dataset"], tuple[DatasetConfig, str]]:
         # Data loaders pickle a data set for their worker processes.
@@ -89,7 +124,10 @@ class Dataset:
     def max_words(self) -> int:
         """No caption has more words than this, as `split_words` counts them."""
         structures = self._search.structures.values()
-        return max(ENGLISH.longest(build(kinds, itertools.repeat(0))) for kinds in structures)
+        trees = [build(kinds, itertools.repeat(0)) for kinds in structures]
+        rules = max((name.count("+") + 1 for name in self.config.phrasings()), default=0)
+        # A sentence has at most two clauses.
+        return max(map(self.grammar.longest, trees)) + 2 * rules * MOST_ADDED_WORDS
 
     def batch(
         self,
@@ -140,7 +178,11 @@ class Dataset:
             if split not in self.splits:
                 raise UserError(f"there is no split '{split}'; use {', '.join(self.splits)}")
             if (split, true_only) not in self._planners:
-                self._planners[split, true_only] = Planner(self.config, split, true_only)
+                self._planners[split, true_only] = (
+                    DotPlanner(self.config.dots, split, true_only)
+                    if self.config.dots
+                    else Planner(self.config, split, true_only)
+                )
             return self._planners[split, true_only].plan(indices, seed, captions or 1)
         except UserError as error:
             raise UserError(f"{self.source}: {error}") from None
@@ -148,13 +190,14 @@ class Dataset:
     def _finish(
         self, plan: Plan, indices: Array, seed: int, split: str, captions: int | None
     ) -> Batch:
-        images = rendering.render(plan.worlds, self.resolution)
-        if noise := self.config.worlds.noise:
-            rendering.add_noise(images, noise, Draws.seeded(seed, split, indices).child("noise"))
+        images = appearance.draw(self.config, plan.worlds, Draws.seeded(seed, split, indices))
         groups = self._search.groups(plan.recipes).ravel().tolist()
         # As bytes, a row of leaves is a cheap key for the cache of sentences.
         leaves = plan.leaves.view(f"V{self._search.width}").ravel().tolist()
         trees, sentences = zip(*map(self._say, groups, leaves), strict=True)
+        if self.config.phrasings(split):
+            draws = self._phrasing_draws(indices, seed, split, plan.labels.shape[1])
+            trees, sentences = zip(*self._rephrase(trees, split, draws), strict=True)
         columns = (
             np.fromiter(sentences, object),
             np.fromiter(trees, object),
@@ -165,6 +208,12 @@ class Dataset:
         shape = plan.labels.shape if captions else -1
         return Batch(indices, images, plan.worlds, *(column.reshape(shape) for column in columns))
 
+    def _phrasing_draws(self, indices: Array, seed: int, split: str, captions: int) -> Draws:
+        """A stream for each caption. The two examples of a pair share theirs."""
+        numbers = indices // 2 if self.config.captions.paired else indices
+        draws = Draws.seeded(seed, split, numbers.repeat(captions)).child("phrasing")
+        return draws.child(np.tile(np.arange(captions), len(indices)))
+
     def _tree_and_sentence(self, group: int, leaves: bytes) -> tuple[Caption, str]:
         tree = build(self._search.structures[group], memoryview(leaves).cast("b"))
-        return tree, realize(tree)
+        return tree, self.grammar.realize(tree)

@@ -1,6 +1,6 @@
 """English: the wordings that the constructions carry, and the choice between "a" and "an"."""
 
-from tfdegen.shapeworld.grammar import Grammar, Words
+from tfdegen.shapeworld.grammar import Grammar, Table, Words
 from tfdegen.shapeworld.phrases import Extreme, Kind, Nearest, The
 from tfdegen.shapeworld.predicates import Is, Proximity, Relation
 from tfdegen.shapeworld.quantifiers import Count, Proportion, Ratio
@@ -21,7 +21,13 @@ def _articles(words: Words) -> Words:
     )
 
 
-ENGLISH = Grammar({node: (node.WORDINGS, node.LEXICON) for node in NODES}, _articles, {"an": "a"})
+def grammar(changes: Table) -> Grammar:
+    """English, with other wordings for some constructions, or with more constructions."""
+    table: Table = {node: (node.WORDINGS, node.LEXICON) for node in NODES}
+    return Grammar({**table, **changes}, _articles, {"an": "a"})
+
+
+ENGLISH = grammar({})
 WORDS = ENGLISH.words
 parse = ENGLISH.parse
 realize = ENGLISH.realize

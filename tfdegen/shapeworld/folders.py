@@ -77,7 +77,7 @@ def _read_ours(folder: Path) -> Folder:
     texts, labels = [], []
 
     def records() -> Iterator[Any]:
-        for row, (place, entry) in enumerate(_json_lines(folder / METADATA)):
+        for row, (place, entry) in enumerate(json_lines(folder / METADATA)):
             places.append(place)
             texts.append(_caption(entry, place))
             labels.append(_label(entry.get("agreement"), place))
@@ -123,7 +123,7 @@ def _read_original(folder: Path) -> Folder:
 def read_sentences(path: Path, data: Folder) -> Sentences:
     """Sentences that name their images, or that come in the order of the worlds."""
     if path.suffix.lower() == ".jsonl":
-        return _from_entries(list(_json_lines(path)), data, path)
+        return _from_entries(list(json_lines(path)), data, path)
     if path.suffix.lower() == ".json":
         entries = files.read_json(path)
         entries = entries.get("annotations") if isinstance(entries, dict) else entries
@@ -189,7 +189,7 @@ def _lines(path: Path) -> list[str]:
     return text.removesuffix("\n").split("\n") if text else []
 
 
-def _json_lines(path: Path) -> Iterator[tuple[str, Any]]:
+def json_lines(path: Path) -> Iterator[tuple[str, Any]]:
     for number, line in enumerate(_lines(path), 1):
         if line.strip():
             try:

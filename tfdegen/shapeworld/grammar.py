@@ -8,6 +8,7 @@ from tfdegen.shapeworld.tree import Caption, Node, Wording
 
 Words = tuple[str, ...]
 Lexicon = Mapping[str, Sequence[str | None]]
+Table = Mapping[type[Node], tuple[Sequence[Wording], Lexicon]]
 _SENTENCE = ("clause", "compound")
 _SELF = "self"
 
@@ -38,18 +39,19 @@ def split_words(sentence: str) -> list[str]:
 
 class Grammar:
     """A language. `spell` adjusts words to their neighbours, such as "a" to "an"; `unspell`
-    takes a word back to the form that the wordings use."""
+    takes a word back to the form that the wordings use; `write` adds capitals and punctuation."""
 
     def __init__(
         self,
-        table: Mapping[type[Node], tuple[Sequence[Wording], Lexicon]],
-        spell: Callable[[Words], Words],
-        unspell: Mapping[str, str],
+        table: Table,
+        spell: Callable[[Words], Words] = tuple,
+        unspell: Mapping[str, str] | None = None,
+        write: Callable[[Words], str] = lambda words: " ".join(words).capitalize() + ".",
     ) -> None:
-        self._spell, self._unspell = spell, unspell
+        self._spell, self._unspell, self._write = spell, unspell or {}, write
         self._by_form: dict[str, list[_Rule]] = {}
         self._by_kind: dict[tuple[type[Node], str], list[_Rule]] = {}
-        words = set(unspell)
+        words = set(self._unspell)
         for kind, (wordings, lexicon) in table.items():
             for wording in wordings:
                 parts = tuple(_compile(part, lexicon) for part in wording.pattern.split())
@@ -71,7 +73,7 @@ class Grammar:
         words = self._say(caption, _SENTENCE)
         if words is None:
             raise ValueError(f"no wording fits {caption!r}")
-        return " ".join(self._spell(words)).capitalize() + "."
+        return self._write(self._spell(words))
 
     def parse(self, sentence: str) -> Caption | None:
         """The sentence's tree, or None if it is not in the language.

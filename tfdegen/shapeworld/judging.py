@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from tfdegen.shapeworld.draws import Array
-from tfdegen.shapeworld.english import parse
+from tfdegen.shapeworld.english import ENGLISH
+from tfdegen.shapeworld.grammar import Grammar
 from tfdegen.shapeworld.scene import Scene
 from tfdegen.shapeworld.tree import Caption, build, flatten
 from tfdegen.shapeworld.worlds import Worlds
@@ -38,10 +39,11 @@ def evaluate(captions: Caption | Sequence[Caption], worlds: Worlds) -> Array:
     return truth
 
 
-def judge(sentences: Sequence[str], worlds: Worlds) -> list[str]:
+def judge(sentences: Sequence[str], worlds: Worlds, grammar: Grammar = ENGLISH) -> list[str]:
     """One of VERDICTS for each sentence, against the world in the same place."""
     _check_lengths(sentences, worlds)
-    parsed = {row: tree for row, tree in enumerate(map(parse, sentences)) if tree is not None}
+    trees = map(grammar.parse, sentences)
+    parsed = {row: tree for row, tree in enumerate(trees) if tree is not None}
     verdicts = ["ungrammatical"] * len(sentences)
     truth = evaluate(list(parsed.values()), worlds[np.array(list(parsed), np.intp)])
     for row, value in zip(parsed, truth.tolist(), strict=True):

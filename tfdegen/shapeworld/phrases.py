@@ -1,6 +1,7 @@
 """Noun phrases: "a red square", "the circle", "the leftmost cross", "the square closest to …"."""
 
 import dataclasses
+from collections.abc import Sequence
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -29,7 +30,7 @@ class Kind(NounPhrase):
         "shape": SHAPE_NAMES,
         "shape:plural": [shape.plural for shape in SHAPES],
     }
-    WORDINGS = (
+    WORDINGS: ClassVar[Sequence[Wording]] = (
         Wording("singular", "shape", color=ANY, shape=ANY),
         Wording("singular", "{color} shape", shape=ANY),
         Wording("singular", "{shape}", color=ANY),

@@ -29,6 +29,7 @@ COMPARATORS = (
     Comparator("≥", "at least", "_at+least_x_deg", (False, True, True)),
 )
 EXACTLY, NOT_EXACTLY, LESS, MORE, AT_MOST, AT_LEAST = range(len(COMPARATORS))
+COMPARATOR_NAMES = ("exactly", "not_exactly", "fewer_than", "more_than", "at_most", "at_least")
 COMPARATOR_WORDS = [comparator.words for comparator in COMPARATORS]
 NUMBERS = (
     *("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"),
@@ -256,6 +257,7 @@ QUANTIFIERS = (
     Quantifier("_every_q", False, EXACTLY, 1, 1),
     Quantifier("_not+all_q", True, LESS, 1, 1),
 )
+QUANTIFIER_NAMES = ("no", "most", "all", "every", "not_all")
 _QUANTIFIER_TERMS = np.array([quantifier[2:] for quantifier in QUANTIFIERS]).T
 
 

@@ -1,9 +1,13 @@
 """Draws batches of worlds, anti-aliased, from signed distances on a patch for each object."""
 
 import functools
+import io
 import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
+from PIL import Image
 
 from tfdegen.shapeworld.draws import Array, Draws
 from tfdegen.shapeworld.shapes import COLORS, SHAPES
@@ -14,13 +18,35 @@ _PIXELS_AT_ONCE = 2**20  # keeps the patches of one shape in the processor's cac
 _NOISE_STARTS = 2**21
 
 
-def render(worlds: Worlds, resolution: int = 64) -> Array:
+class Patches(NamedTuple):
+    """A square of pixels about each of n objects, before it is laid on the image."""
+
+    objects: Worlds
+    rows: Array  # [n]: each object's world
+    slots: Array  # [n]: its place in that world
+    u: Array  # [n, side, side]: where each pixel is along the object, in half-widths
+    v: Array  # and across it
+    coverage: Array  # [n, side, side]
+    colors: Array  # from 0 to 255; it broadcasts to [n, side, side, 3]
+
+
+Axis = tuple[Array, Array]
+Finish = Callable[[Patches], Patches]
+
+
+def render(worlds: Worlds, resolution: int = 64, finishes: Sequence[Finish] = ()) -> Array:
     """uint8 images [N, resolution, resolution, 3], on black."""
     images = np.zeros((len(worlds), resolution, resolution, 3), np.uint8)
     step = max(1, 2 * _PIXELS_AT_ONCE // (resolution**2 * max(worlds.shape.shape[1] // 2, 2)))
     for start in range(0, len(worlds), step):
-        _paint(images[start : start + step], worlds[start : start + step])
+        _paint(images[start : start + step], worlds[start : start + step], finishes, start)
     return images
+
+
+def png(image: Array) -> bytes:
+    encoded = io.BytesIO()
+    Image.fromarray(image).save(encoded, "PNG", compress_level=1)
+    return encoded.getvalue()
 
 
 def add_noise(images: Array, deviation: float, draws: Draws) -> None:
@@ -42,7 +68,7 @@ def _noise(deviation: float, length: int) -> Array:
     return np.rint(normal * deviation * 255).astype(np.int16)
 
 
-def _paint(images: Array, worlds: Worlds) -> None:
+def _paint(images: Array, worlds: Worlds, finishes: Sequence[Finish], first_row: int) -> None:
     resolution = images.shape[1]
     layers, rows = np.nonzero(worlds.present.T)
     if not len(rows):
@@ -51,11 +77,21 @@ def _paint(images: Array, worlds: Worlds) -> None:
     # A sharp corner shades pixels up to one pixel beyond itself.
     side = min(math.ceil(2 * objects.radius.max() * resolution) + 3, resolution)
     corner = np.rint(objects.center * resolution - side / 2).clip(0, resolution - side)
-    coverage = _coverage(objects, corner, side, resolution).reshape(len(rows), -1)
+    axes = _axes(objects, corner, side, resolution)
+    coverage = _coverage(objects, axes, resolution)
 
     shade = objects.shade[:, None]
     rgb = _RGB[objects.color]
-    paints = ((rgb + shade * np.where(shade > 0, 1 - rgb, rgb)) * 255).T
+    paints = (rgb + shade * np.where(shade > 0, 1 - rgb, rgb)) * 255
+    if finishes:
+        u, v = (
+            _turned(axis, slice(None)) / (objects.size[:, :1, None] * resolution) for axis in axes
+        )
+        patches = Patches(objects, rows + first_row, layers, u, v, coverage, paints[:, None, None])
+        for finish in finishes:
+            patches = finish(patches)
+        coverage, paints = patches.coverage, np.broadcast_to(patches.colors, (*u.shape, 3))
+    coverage, paints = coverage.reshape(len(rows), -1), np.moveaxis(paints, -1, 0)
     left, top = corner.astype(np.intp).T
     origins = ((rows * resolution + top) * resolution + left) * 3
     offsets = ((np.arange(side)[:, None] * resolution + np.arange(side)) * 3).ravel()
@@ -69,22 +105,30 @@ def _paint(images: Array, worlds: Worlds) -> None:
         addresses = origins[layer].take(owner) + offsets.take(covered - owner * side**2)
         for channel, paint in enumerate(paints):
             behind = canvas[channel:].take(addresses).astype(np.float32)
-            blended = behind + alpha * (paint[layer].take(owner) - behind) + np.float32(0.5)
+            front = paint[layer].take(covered if finishes else owner)
+            blended = behind + alpha * (front - behind) + np.float32(0.5)
             canvas[channel:][addresses] = blended.astype(np.uint8)
 
 
-def _coverage(objects: Worlds, corner: Array, side: int, resolution: int) -> Array:
-    """How much of each pixel in its patch each object covers, before clipping to 0–1."""
+def _axes(objects: Worlds, corner: Array, side: int, resolution: int) -> tuple[Axis, Axis]:
+    """For u and for v, in pixels: what each column of a patch adds, and what each row does."""
     pixels = corner[..., None] + (np.arange(side, dtype=np.float32) + 0.5)
     x, y = (pixels - objects.center[..., None] * resolution).transpose(1, 0, 2)
     angle = objects.rotation[:, None] * np.float32(2 * np.pi)
     cosine, sine = np.cos(angle), np.sin(angle)
-    u_across, u_down, v_across, v_down = x * cosine, y * sine, -x * sine, y * cosine
-    size = (objects.size * resolution)[..., None, None]
+    return (x * cosine, y * sine), (-x * sine, y * cosine)
+
+
+def _turned(axis: Axis, group: Array | slice) -> Array:
+    return axis[0][group, None, :] + axis[1][group, :, None]
+
+
+def _coverage(objects: Worlds, axes: tuple[Axis, Axis], resolution: int) -> Array:
+    """How much of each pixel in its patch each object covers, before clipping to 0–1."""
+    size, side = (objects.size * resolution)[..., None, None], axes[0][0].shape[1]
     coverage = np.empty((len(objects), side, side), np.float32)
     for number, shape in enumerate(SHAPES):
         group = np.flatnonzero(objects.shape == number)
-        u = u_across[group, None, :] + u_down[group, :, None]
-        v = v_across[group, None, :] + v_down[group, :, None]
+        u, v = _turned(axes[0], group), _turned(axes[1], group)
         coverage[group] = 0.5 - shape.distance(np.abs(u, out=u), v, size[group, 0], size[group, 1])
     return coverage

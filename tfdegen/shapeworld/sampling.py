@@ -180,11 +180,15 @@ def exchanged(
     slots = np.arange(shape.shape[1])
     order = np.where((pair > 2) & present, worlds.count[:, None] - 1 - slots, slots)
     changed = changed.objects(np.arange(len(worlds))[:, None], order)
+    return is_legal(settings, changed), changed
 
-    layout = _Layout(settings, changed)
-    margin = np.minimum(changed.center, 1 - changed.center).min(axis=-1)
-    legal = (margin >= changed.radius - 1e-6).all(axis=1)
-    for slot in slots[1:]:
-        rows = np.flatnonzero(present[:, slot])
+
+def is_legal(settings: WorldSettings, worlds: Worlds) -> Array:
+    """Whether each world's objects lie in the image, and no closer than the settings allow."""
+    layout = _Layout(settings, worlds)
+    margin = np.minimum(worlds.center, 1 - worlds.center).min(axis=-1)
+    legal = (margin >= worlds.radius - 1e-6).all(axis=1)
+    for slot in range(1, worlds.shape.shape[1]):
+        rows = np.flatnonzero(worlds.present[:, slot])
         legal[rows] &= layout.is_free(slot, rows, layout.x[slot, rows], layout.y[slot, rows])
-    return legal, changed
+    return legal

@@ -1,0 +1,21 @@
+task: agreement
+data:
+  dataset: quantifiers
+  captions_per_image: 8
+model:
+  vision: small
+  object_loss: 0.3
+  cell: gru
+  fusion: counts
+  hidden_units: 64
+  output_dropout: 0
+training:
+  steps: 4000
+  batch_size: 32
+  learning_rate: 5e-3
+  warmup_steps: 50
+  decay: cosine
+  clip_norm: 1
+  validation_examples: 1000
+  monitor: accuracy
+  patience: null

@@ -1,0 +1,25 @@
+import numpy as np
+import pytest
+from scipy import stats
+from scipy.spatial.distance import pdist
+
+from tfdegen.scoring import codes
+
+
+def test_the_measures_equal_scipys():
+    generator = np.random.default_rng(0)
+    objects = generator.integers(4, size=(120, 2))
+    messages = np.where(generator.random((120, 3)) < 0.2, 9, objects[:, [0, 1, 1]])
+    meanings = np.eye(4)[objects].reshape(120, -1)
+    scores = codes.describe(messages, meanings, np.zeros(120), with_intervals=True)
+    expected = stats.spearmanr(pdist(messages, "hamming"), pdist(meanings, "cityblock")).statistic
+    assert scores["topographic_similarity"] == pytest.approx(expected)
+    assert scores["topographic_similarity_low"] < expected < scores["topographic_similarity_high"]
+    counts = np.unique(messages, axis=0, return_counts=True)[1]
+    assert scores["message_entropy"] == pytest.approx(stats.entropy(counts, base=2))
+    assert scores["distinct_messages"] == len(counts)
+
+
+def test_one_message_for_everything_has_no_entropy_and_no_similarity():
+    scores = codes.describe(np.zeros((9, 2), int), np.eye(9), np.zeros(9), with_intervals=True)
+    assert (scores["message_entropy"], scores["topographic_similarity"]) == (0, None)

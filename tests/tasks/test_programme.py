@@ -1,0 +1,144 @@
+"""The game, the "most" experiment, probing a run, and testing one on a sheet of sentences."""
+
+import csv
+import json
+
+import numpy as np
+import pytest
+
+from tests.toys import serve
+from tfdegen import config
+from tfdegen.errors import UserError
+from tfdegen.jobs.evaluate import evaluate
+from tfdegen.jobs.export import export
+from tfdegen.jobs.most import most
+from tfdegen.jobs.probe import probe
+from tfdegen.jobs.train import train
+from tfdegen.lesion import Lesion, Series, Study
+from tfdegen.runs import Run
+from tfdegen.shapeworld import rendering
+from tfdegen.shapeworld.suites import Suite
+from tfdegen.tasks import catalogue
+
+BRIEF = ["training.batch_size=16", "training.validation_examples=32", "training.warmup_steps=0"]
+TINY = "worlds: {objects: [1, 1], resolution: 16, size: [0.4, 0.5]}\n"
+
+
+def trained(tmp_path_factory, name, dataset, *changes):
+    folder = tmp_path_factory.mktemp("programme")
+    (folder / "data.yaml").write_text(dataset)
+    changes = [*BRIEF, f"data.dataset={folder / 'data.yaml'}", *changes]
+    train(config.load(name, changes), folder / "run")
+    return folder / "run"
+
+
+@pytest.fixture(scope="module")
+def game(tmp_path_factory):
+    dataset = TINY + "withheld: {combinations: [red triangle]}"
+    return trained(
+        tmp_path_factory, "shapeworld/game", dataset, "training.steps=200", "model.length=2"
+    )
+
+
+@pytest.fixture(scope="module")
+def colours(tmp_path_factory):
+    """It learns colours, and nothing of shapes."""
+    dataset = TINY + "captions: {false_captions: {color: 1}}"
+    return trained(tmp_path_factory, "shapeworld/multishape_best", dataset, "training.steps=150")
+
+
+def test_the_players_find_a_code_that_a_lesion_of_the_sender_destroys(game):
+    _, scores = evaluate(game, count=400)
+    assert scores["success"] > 0.85
+    assert scores["message_entropy"] > 2
+    assert scores["topographic_similarity_low"] > 0
+    _, blind = evaluate(game, lesion=Lesion("attenuation", 1, "features"), count=400)
+    assert blind["message_entropy"] == 0
+    assert blind["success"] == pytest.approx(0.5, abs=0.08)
+    _, noise = evaluate(game, "noise", count=400)
+    assert noise["success"] < 0.7
+    assert noise["topographic_similarity"] is None
+
+
+def test_the_exported_players_say_what_the_run_says(game, tmp_path):
+    task = catalogue.load(game)
+    rounds = task.stimuli("withheld", np.arange(6))["images"]
+    image, distractor = ([rendering.png(each) for each in rounds[:, n]] for n in (0, 1))
+    served = serve(export(game, tmp_path), image=image, distractor=distractor)
+    for name, values in task.answer_rows("withheld", np.arange(6), Lesion()).items():
+        assert np.array_equal(served[name], values)
+
+
+def test_a_run_is_probed(colours, tmp_path):
+    suite = Suite(pairs=40, phenomena=("color", "above"), resolution=16)
+    result = probe(str(colours), tmp_path / "out", suite)["phenomena"]
+    assert result["color"]["ranking"] > 0.75 > result["above"]["accuracy"]
+    with pytest.raises(UserError, match="resolution=16"):
+        probe(str(colours), tmp_path / "other", Suite(pairs=1, phenomena=("color",)))
+
+
+def test_a_filled_sheet_becomes_a_test_split(colours, tfdegen, tmp_path):
+    """The sentences are model-written, from one pattern."""
+    scenes, written = tmp_path / "scenes", tmp_path / "written"
+    flags = [f"--dataset={colours.parent / 'data.yaml'}", "--count=41", "--split=validation"]
+    assert tfdegen("generate", *flags, "--format=sheet", f"--output_dir={scenes}")[0] == 0
+    lines = (scenes / "validation/metadata.jsonl").read_text().splitlines()
+    with (scenes / "validation/sheet.csv").open() as sheet:
+        rows = list(csv.DictReader(sheet))
+    assert {row["caption"] for row in rows} == {""}
+    with (tmp_path / "results.csv").open("w", newline="") as results:
+        writer = csv.writer(results)
+        writer.writerow(
+            ["AssignmentStatus", "Input.file_name", "Input.agreement", "Answer.caption"]
+        )
+        for number, (row, line) in reversed(list(enumerate(zip(rows, lines, strict=True)))):
+            caption = json.loads(line)["caption"]
+            text = "" if number == 40 else f'Look, "{caption}"\n(both)' if number % 2 else caption
+            writer.writerow(["Approved", row["file_name"], row["agreement"], text])
+        writer.writerow(["Rejected", "000000.png", 1, "asdf"])
+        writer.writerow(["Approved", "000000.png", 1, "There is no shape."])
+    flags = [f"--sheet={tmp_path / 'results.csv'}", f"--data_dir={scenes}", "--author=a model"]
+    summary = json.loads(tfdegen("collect", *flags, f"--output_dir={written}", "--json")[1])
+    assert (summary["sentences"], summary["skipped_rows"]) == (41, 2)
+    assert summary["unknown"] == {"look": 20, "both": 20}
+    assert [each["caption"] for each in summary["disputed"]] == ["There is no shape."]
+    split, scores = evaluate(colours, data_dir=written)
+    assert (split, scores["unknown_word_rate"]) == ("test", 40 / 244)
+    assert scores["untrained_word_rate"] == 2 / 244
+    assert min(scores["accuracy_known_words"], scores["accuracy_unknown_words"]) > 0.75
+
+
+def test_the_most_experiment_finds_a_blind_network_at_chance(tmp_path_factory, tmp_path):
+    dataset = "{worlds: {resolution: 24}, dots: {area_controlled: 0}, "
+    dataset += "captions: {constructions: {proportion: 1}}}"
+    run = trained(tmp_path_factory, "shapeworld/most", dataset, "training.steps=250")
+    study = Study((Series("attenuation", (0, 1), "features"),))
+    rows = most(run, tmp_path / "out", study, count=150, area_controlled=0)
+    assert [row["condition"] for row in rows] == ["intact", "attenuation@features 1"] * 4
+    for intact, blind in zip(rows[::2], rows[1::2], strict=True):
+        assert blind["accuracy"] < 0.62 < intact["accuracy"]
+        assert intact["weber_fraction_high"] < blind["weber_fraction_low"]
+    with (tmp_path / "out/ratios.csv").open() as table:
+        assert sum(int(row["trials"]) for row in csv.DictReader(table)) == 8 * 150
+
+
+def test_accuracy_is_broken_down_by_quantifier_and_by_unseen_count():
+    from tfdegen.tasks.task import Answers
+
+    task = catalogue.create(Run(None, config.load("shapeworld/quantifiers"), None, {}))
+    examples, rows = task.source.records("test", 400), np.arange(400)
+    fails = np.array([caption.startswith("Most") for caption in examples.captions[:, 0]])
+    answers = Answers({"agreement": examples.labels[:, 0] ^ fails}, rows, np.zeros_like(rows))
+    with task.scorer("test", 400, thorough=True) as score:
+        scores = score(answers)
+    assert (scores["accuracy_quantifier_most"], scores["accuracy_quantifier_at_most"]) == (0, 1)
+    assert scores["accuracy_objects_8"] == 1 - fails[examples.worlds.count == 8].mean()
+
+
+def test_only_agreement_learns_another_language():
+    def create(name):
+        return catalogue.create(Run(None, config.load(name, ["data.dataset=german"]), None, {}))
+
+    assert "größer" in create("shapeworld/multishape_best").vocabulary.words
+    with pytest.raises(UserError, match="needs plain English"):
+        create("shapeworld/demo")

@@ -1,0 +1,112 @@
+"""Reads a filled-in sheet of sentences, and writes them with their scenes as a test split."""
+
+import collections
+import dataclasses
+import hashlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tfdegen import files, shapeworld
+from tfdegen.errors import UserError
+from tfdegen.jobs import answer_files, generate
+from tfdegen.shapeworld import Batch, Dataset, breakdown, folders
+
+
+class _Sentence(NamedTuple):
+    example: int
+    text: str
+    label: bool
+
+
+def collect(
+    sheet: Path,
+    data_dir: Path,
+    output_dir: Path,
+    author: str,
+    *,
+    split: str | None = None,
+    overwrite: bool = False,
+) -> dict[str, Any]:
+    """Writes `output_dir/test`, and returns counts of the sentences, their words and verdicts."""
+    folder = folders.find_split(data_dir, split)
+    manifest, scenes = folders.read_manifest(folder), folders.read_folder(folder)
+    if manifest.get("format") != "sheet":
+        raise UserError(f"{folder} has no sheet; write one with tfdegen generate --format=sheet")
+    if folder.resolve() == (output_dir / "test").resolve():
+        raise UserError(f"that would replace the scenes in {folder}; choose another --output_dir")
+    dataset = Dataset.from_document(manifest["dataset"], str(folder / folders.MANIFEST))
+    sentences, skipped = _read(sheet, scenes)
+    examples, texts, labels = zip(*sentences, strict=True)
+
+    def batches(size: int, start: int) -> Iterator[Batch]:
+        choice = {key: manifest[key] for key in ("seed", "split", "true_only")}
+        for first in range(start, len(sentences), size):
+            rows = slice(first, first + size)
+            batch = dataset.batch(examples[rows], **choice)
+            yield dataclasses.replace(
+                batch,
+                indices=first + np.arange(len(batch)),
+                captions=np.array(texts[rows], object),
+                trees=np.fromiter(map(dataset.grammar.parse, texts[rows]), object),
+                labels=np.array(labels[rows]),
+                constructions=np.full(len(batch), breakdown.WRITTEN, object),
+                false_kinds=np.full(len(batch), "", object),
+            )
+
+    request = {
+        "format_version": folders.FORMAT_VERSION,
+        "format": "tfrecord",
+        "split": "test",
+        "count": len(sentences),
+        "seed": manifest["seed"],
+        "scenes": manifest["split"],
+        "author": author,
+        "sheet": hashlib.sha256(repr(sentences).encode()).hexdigest(),
+        "dataset": manifest["dataset"],
+    }
+    with files.exclusive(output_dir):
+        written = generate.write_split(dataset, request, batches, output_dir, overwrite)
+    verdicts = shapeworld.judge(texts, scenes.worlds[list(examples)], dataset.grammar)
+    unknown = breakdown.words_outside(texts, set(dataset.grammar.words))
+    counts = collections.Counter(word for words in unknown for word in words)
+    return {
+        "folder": str(written),
+        "author": author,
+        "sentences": len(texts),
+        "skipped_rows": skipped,
+        "words": sum(len(breakdown.free_words(text)) for text in texts),
+        "unknown_words": counts.total(),
+        "sentences_with_unknown_words": sum(map(bool, unknown)),
+        "unknown": dict(counts.most_common()),
+        "verdicts": {verdict: verdicts.count(verdict) for verdict in shapeworld.VERDICTS},
+        "disputed": [
+            {"image": f"{example:06}.png", "caption": text, "verdict": verdict}
+            for (example, text, label), verdict in zip(sentences, verdicts, strict=True)
+            if verdict == ("false" if label else "true")
+        ],
+    }
+
+
+def _read(sheet: Path, scenes: folders.Folder) -> tuple[list[_Sentence], int]:
+    """The sentences, and how many rows were blank or rejected."""
+    sentences, skipped = [], 0
+    for answer in answer_files.read(sheet, ("caption", "sentence")):
+        if not isinstance(answer.value, str | None):
+            raise UserError(f"{answer.place}: the caption must be text, not {answer.value!r}")
+        rejected = str(answer.cells.get("assignmentstatus")).lower() == "rejected"
+        text = " ".join((answer.value or "").split())
+        if rejected or not breakdown.free_words(text):
+            skipped += 1
+            continue
+        if answer.name not in scenes.names:
+            raise UserError(f"{answer.place}: there is no image {answer.name}; check --data_dir")
+        label = answer_files.share(answer.cells.get("agreement"), answer.place)
+        if label not in (0, 1):
+            raise UserError(f"{answer.place}: set agreement to 1 for a true sentence, or else 0")
+        sentences.append(_Sentence(scenes.names[answer.name], text, label == 1))
+    if not sentences:
+        raise UserError(f"{sheet} has no sentences; fill in its caption column")
+    return sentences, skipped

@@ -1,0 +1,170 @@
+"""What a probe can test: a function, a file of predictions, one of our runs, or a control."""
+
+import collections
+import contextlib
+import dataclasses
+import importlib
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tqdm
+
+from tfdegen import shapeworld
+from tfdegen.errors import UserError
+from tfdegen.jobs import answer_files
+from tfdegen.lesion import Lesion
+from tfdegen.shapeworld.suites import Pairs
+from tfdegen.shapeworld.tree import ANY, build, flatten, leaf_fields
+
+# uint8 images [N, H, W, 3] and N sentences to N scores from 0 to 1.
+Function = Callable[[np.ndarray, list[str]], Any]
+Tests = Mapping[str, Pairs]
+
+
+@dataclasses.dataclass(frozen=True)
+class Predictions:
+    """A score for each example, or NaN. The lists name the images that a file got wrong."""
+
+    scores: dict[str, np.ndarray]
+    missing: list[str] = dataclasses.field(default_factory=list)
+    duplicate: list[str] = dataclasses.field(default_factory=list)
+    unknown: list[str] = dataclasses.field(default_factory=list)
+
+
+def predict(model: str | Function, tests: Tests, batch_size: int, lesion: Lesion) -> Predictions:
+    """Only a run imports TensorFlow."""
+    is_run = isinstance(model, str) and model not in CONTROLS and Path(model).is_dir()
+    if not (is_run or lesion.is_intact):
+        raise UserError("a lesion applies only to one of tfdegen's runs; give --workdir")
+    if callable(model):
+        return _call(model, name_of(model), tests, batch_size)
+    if model in CONTROLS:
+        return Predictions({name: CONTROLS[model](pairs) for name, pairs in tests.items()})
+    if is_run:
+        return _ask_run(Path(model), tests, lesion)
+    if Path(model).is_file():
+        return _read(Path(model), tests)
+    # A user's prints would spoil --json.
+    with contextlib.redirect_stdout(sys.stderr):
+        return _call(_imported(model), model, tests, batch_size)
+
+
+def name_of(model: str | Function) -> str:
+    return model if isinstance(model, str) else getattr(model, "__name__", type(model).__name__)
+
+
+def _imported(name: str) -> Function:
+    module, _, function = name.rpartition(":")
+    folder = Path(module).parent if module.endswith(".py") else Path()
+    module = Path(module).stem if module.endswith(".py") else module
+    if not module or module.startswith(".") or not function:
+        raise UserError(
+            f"'{name}' is not a file or a folder; give MODULE:FUNCTION, a run, a file of "
+            f"predictions, or one of {', '.join(CONTROLS)}"
+        )
+    sys.path.insert(0, str(folder.absolute()))
+    try:
+        found = getattr(importlib.import_module(module), function, None)
+    except ModuleNotFoundError as error:
+        raise UserError(
+            f"cannot load {name}: {error}; install it, or run from the folder that has it"
+        ) from None
+    if not callable(found):
+        raise UserError(f"{module} has no function '{function}'; give MODULE:FUNCTION")
+    return found
+
+
+def _call(function: Function, name: str, tests: Tests, batch_size: int) -> Predictions:
+    def answer(pairs: Pairs, rows: slice) -> np.ndarray:
+        count, returned = len(pairs.names[rows]), function(pairs.images(rows), pairs.captions[rows])
+        try:
+            scores = np.array(returned, float)
+        except (TypeError, ValueError, RuntimeError) as error:
+            raise UserError(f"{name} must return a list or array of numbers ({error})") from None
+        if scores.shape not in ((count,), (count, 1)):
+            raise UserError(
+                f"{name} returned the shape {scores.shape} for {count} images; give one score each"
+            )
+        if len(wrong := scores[~((scores >= 0) & (scores <= 1))]):
+            raise UserError(f"{name} returned {wrong[0]:g}; return probabilities, from 0 to 1")
+        return scores.ravel()
+
+    scores = {}
+    for phenomenon, pairs in tqdm.tqdm(tests.items(), "probe", unit="phenomenon", delay=1):
+        starts = range(0, len(pairs.names), batch_size)
+        scores[phenomenon] = np.concatenate(
+            [answer(pairs, slice(start, start + batch_size)) for start in starts]
+        )
+    return Predictions(scores)
+
+
+def _ask_run(workdir: Path, tests: Tests, lesion: Lesion) -> Predictions:
+    from tfdegen.runs import Run
+
+    Run.open_trained(workdir)
+
+    from tfdegen.tasks import catalogue, examining
+
+    task = catalogue.load_agreement(workdir)
+    if task.dataset.config.appearance.clip_art:
+        raise UserError(f"{workdir} learnt clip art, and a probe shows shapes; give another run")
+    if any(pairs.resolution != task.image_size for pairs in tests.values()):
+        raise UserError(f"{workdir} needs --set=resolution={task.image_size}")
+    lesion, scores = examining.resolve(task, lesion), {}
+    for name, pairs in tests.items():
+        sentences = np.array(list(map(task.dataset.grammar.realize, pairs.trees)), object)
+        scores[name] = task.agreement(pairs.images(slice(None)), sentences, lesion).astype(float)
+    return Predictions(scores)
+
+
+def _read(path: Path, tests: Tests) -> Predictions:
+    given = collections.defaultdict(list)
+    for answer in answer_files.read(path, ("score", "prediction", "probability")):
+        if (score := answer_files.share(answer.value, answer.place)) is not None:
+            given[answer.name].append(score)
+    names = [name for pairs in tests.values() for name in pairs.names]
+    usable = {name: given[name][0] for name in names if len(given.get(name, ())) == 1}
+    if not usable:
+        raise UserError(
+            f"{path} scores none of the suite's images just once (the first is {names[0]}); give "
+            "the exported folder with --suite, and each file_name on one line"
+        )
+    return Predictions(
+        {
+            phenomenon: np.array([usable.get(name, np.nan) for name in pairs.names])
+            for phenomenon, pairs in tests.items()
+        },
+        missing=[name for name in names if name not in given],
+        duplicate=[name for name in names if len(given.get(name, ())) > 1],
+        unknown=sorted(given.keys() - set(names)),
+    )
+
+
+def _oracle(pairs: Pairs) -> np.ndarray:
+    return (shapeworld.evaluate(pairs.trees, pairs.worlds) + 1) / 2
+
+
+def _color_blind(pairs: Pairs) -> np.ndarray:
+    """The oracle, to which all objects have one colour, and every colour word fits it."""
+
+    def colorless(tree: shapeworld.Caption) -> shapeworld.Caption:
+        structure, leaves = flatten(tree)
+        fields = zip(leaf_fields(structure), leaves, strict=True)
+        return build(structure, [ANY if name == "color" else leaf for (name, _), leaf in fields])
+
+    worlds = dataclasses.replace(pairs.worlds, color=np.minimum(pairs.worlds.color, 0))
+    return _oracle(
+        dataclasses.replace(pairs, worlds=worlds, trees=list(map(colorless, pairs.trees)))
+    )
+
+
+def _caption_only(pairs: Pairs) -> np.ndarray:
+    """The best that words alone can do: each caption's own share of true labels in the suite."""
+    kinds = np.unique(pairs.captions, return_inverse=True)[1]
+    return (np.bincount(kinds, pairs.labels) / np.bincount(kinds))[kinds]
+
+
+CONTROLS = {"oracle": _oracle, "color_blind": _color_blind, "caption_only": _caption_only}
