@@ -103,7 +103,7 @@ def test_a_function_is_tested_without_tensorflow_and_the_threshold_sets_the_stat
     command += ["--count=30", "--phenomena=color,shape", "--json", "--threshold=0.7"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     result = json.loads(done.stdout)
-    assert result["phenomena"]["color"]["accuracy"] > 0.8
+    assert result["phenomena"]["color"]["accuracy"] > 0.95
     assert result["phenomena"]["shape"]["accuracy"] == 0.5
     assert done.returncode == 1
     assert done.stderr.endswith("failed the threshold of 0.7: shape\nFalse\n")

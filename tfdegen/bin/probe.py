@@ -3,6 +3,7 @@
 Give one of --model, --workdir, --predictions and --export. With --threshold, the exit status is 1
 if the model falls short."""
 
+import contextlib
 import sys
 from pathlib import Path
 
@@ -63,15 +64,17 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
         else:
             print(f"{images:,} images and their metadata.jsonl are in {folder}")
         return
-    result = probe.probe(
-        models[0],
-        output_dir,
-        suite,
-        baseline=values.baseline,
-        threshold=values.threshold,
-        batch_size=values.batch_size,
-        lesion=lesion.choose(values.lesion, None, None),
-    )
+    # The prints of a user's model would spoil --json.
+    with contextlib.redirect_stdout(sys.stderr):
+        result = probe.probe(
+            models[0],
+            output_dir,
+            suite,
+            baseline=values.baseline,
+            threshold=values.threshold,
+            batch_size=values.batch_size,
+            lesion=lesion.choose(values.lesion, None, None),
+        )
     if values.json:
         binary.print_json(result)
     else:

@@ -98,7 +98,7 @@ def _accuracy(right: np.ndarray) -> Row:
 def _write(folder: Path, rows: list[Row], points: list[Row], method: str) -> None:
     curves: dict[str, list[figures.Curve]] = {layout: [] for layout in DOT_LAYOUTS}
     styles = list(dict.fromkeys(row["condition"] for row in rows))
-    ratios = ((_STEPS + 1) / _STEPS).tolist()
+    ratios = (_STEPS / (_STEPS + 1)).tolist()
     for number, row in enumerate(rows):
         own = points[number * len(_STEPS) : (number + 1) * len(_STEPS)]
         y, low, high = ([point[f"accuracy{end}"] for point in own] for end in ("", "_low", "_high"))
@@ -113,7 +113,7 @@ def _write(folder: Path, rows: list[Row], points: list[Row], method: str) -> Non
         figures.Panel(layout.replace("_", " ").capitalize(), lines)
         for layout, lines in curves.items()
     ]
-    figure = figures.curves(panels, "Ratio of the two numbers", y_label="Accuracy")
+    figure = figures.curves(panels, "Smaller number / larger", y_label="Accuracy")
     files.write_text(folder / "results.csv", tables.as_csv(rows))
     files.write_text(folder / "ratios.csv", tables.as_csv(points))
     sections = [

@@ -49,16 +49,18 @@ def probe(
         "lesion": settings.as_document(lesion),
         "suite": settings.as_document(suite),
     }
+    ask = probe_models.load(model, batch_size, lesion)
+    ask_baseline = probe_models.load(baseline, batch_size, Lesion()) if baseline else None
     tests = suites.generate(suite)
     record, outputs = output_dir / "probe.json", ["results.json", "results.csv", "report.html"]
     with files.exclusive(output_dir):
-        # A model that fails to load should not tie a new folder to its name.
-        if record.exists():
+        # A new folder is claimed last, so that a probe that fails can be mended and tried again.
+        if any((output_dir / name).exists() for name in (record.name, *outputs)):
             files.claim(record, request, outputs)
-        ours = probe_models.predict(model, tests, batch_size, lesion)
+        ours = ask(tests)
         result = {"suite": request["suite"], **_summary(name, ours, tests)}
-        if baseline:
-            theirs = probe_models.predict(baseline, tests, batch_size, Lesion())
+        if baseline and ask_baseline:
+            theirs = ask_baseline(tests)
             result["baseline"] = _summary(probe_models.name_of(baseline), theirs, tests)
             result["comparison"] = _by_phenomenon(pair_scores.compare, tests, ours, theirs)
         result |= _verdict(result, threshold)

@@ -1,8 +1,8 @@
 """What a probe can test: a function, a file of predictions, one of our runs, or a control."""
 
 import collections
-import contextlib
 import dataclasses
+import functools
 import importlib
 import sys
 from collections.abc import Callable, Mapping
@@ -16,6 +16,7 @@ from tfdegen import shapeworld
 from tfdegen.errors import UserError
 from tfdegen.jobs import answer_files
 from tfdegen.lesion import Lesion
+from tfdegen.runs import Run
 from tfdegen.shapeworld.suites import Pairs
 from tfdegen.shapeworld.tree import ANY, build, flatten, leaf_fields
 
@@ -34,22 +35,20 @@ class Predictions:
     unknown: list[str] = dataclasses.field(default_factory=list)
 
 
-def predict(model: str | Function, tests: Tests, batch_size: int, lesion: Lesion) -> Predictions:
-    """Only a run imports TensorFlow."""
+def load(model: str | Function, batch_size: int, lesion: Lesion) -> Callable[[Tests], Predictions]:
+    """Finds a wrong name before any model is asked. Only a run imports TensorFlow."""
     is_run = isinstance(model, str) and model not in CONTROLS and Path(model).is_dir()
     if not (is_run or lesion.is_intact):
         raise UserError("a lesion applies only to one of tfdegen's runs; give --workdir")
     if callable(model):
-        return _call(model, name_of(model), tests, batch_size)
-    if model in CONTROLS:
-        return Predictions({name: CONTROLS[model](pairs) for name, pairs in tests.items()})
+        return functools.partial(_call, model, name_of(model), batch_size)
+    if control := CONTROLS.get(model):
+        return lambda tests: Predictions({name: control(pairs) for name, pairs in tests.items()})
     if is_run:
-        return _ask_run(Path(model), tests, lesion)
+        return functools.partial(_ask_run, Run.open_trained(Path(model)).folder, lesion)
     if Path(model).is_file():
-        return _read(Path(model), tests)
-    # A user's prints would spoil --json.
-    with contextlib.redirect_stdout(sys.stderr):
-        return _call(_imported(model), model, tests, batch_size)
+        return functools.partial(_read, Path(model))
+    return functools.partial(_call, _imported(model), model, batch_size)
 
 
 def name_of(model: str | Function) -> str:
@@ -77,7 +76,7 @@ def _imported(name: str) -> Function:
     return found
 
 
-def _call(function: Function, name: str, tests: Tests, batch_size: int) -> Predictions:
+def _call(function: Function, name: str, batch_size: int, tests: Tests) -> Predictions:
     def answer(pairs: Pairs, rows: slice) -> np.ndarray:
         count, returned = len(pairs.names[rows]), function(pairs.images(rows), pairs.captions[rows])
         try:
@@ -101,11 +100,7 @@ def _call(function: Function, name: str, tests: Tests, batch_size: int) -> Predi
     return Predictions(scores)
 
 
-def _ask_run(workdir: Path, tests: Tests, lesion: Lesion) -> Predictions:
-    from tfdegen.runs import Run
-
-    Run.open_trained(workdir)
-
+def _ask_run(workdir: Path, lesion: Lesion, tests: Tests) -> Predictions:
     from tfdegen.tasks import catalogue, examining
 
     task = catalogue.load_agreement(workdir)

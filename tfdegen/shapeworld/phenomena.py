@@ -32,6 +32,8 @@ class Phenomenon(NamedTuple):
     say: Say
     worlds: Mapping[str, Any]  # keys of WorldSettings
     variants: int = 1
+    # A vaguer caption that must tell the two worlds apart as well, so that it is all a model needs.
+    gist: Say | None = None
 
 
 def _with_first(worlds: Worlds, **values: Array) -> Worlds:
@@ -139,7 +141,9 @@ _MANY = {"objects": (3, 6), "size": (0.15, 0.19), "repetition": 0.4}
 _PLACES = _swapped("center")
 _DEPTHS = _swapped(*(field.name for field in dataclasses.fields(Worlds)))
 PHENOMENA = {
-    "color": Phenomenon(_redrawn("color"), _there_is, _SOME),
+    "color": Phenomenon(
+        _redrawn("color"), _there_is, _SOME, gist=lambda true, *_: Exists(0, Kind(true.color[:, 0]))
+    ),
     "shape": Phenomenon(_redrawn("shape"), lambda true, *_: Exists(0, _shape(true, 0)), _SOME),
     "binding": Phenomenon(_swapped("color"), _there_is, _SEVERAL),
     **{name: Phenomenon(_PLACES, _related(name), _SEVERAL) for name in RELATION_NAMES[:4]},

@@ -75,10 +75,12 @@ def _pairs(suite: Suite, name: str) -> Pairs:
         counts = np.take(sizes, own.below(len(sizes)))
         worlds = sampling.sample_worlds(config, counts, counts < 0, own, _PATIENCE)
         true, false = phenomenon.change(worlds, own, config)
-        caption = phenomenon.say(true, false, items % phenomenon.variants)
+        variant = items % phenomenon.variants
+        captions = [say(true, false, variant) for say in (phenomenon.say, phenomenon.gist) if say]
         valid = np.ones(len(items), bool)
         for side, truth in ((true, TRUE), (false, FALSE)):
-            valid &= caption.truth(Scene(side, clear=True)) == truth
+            for caption in captions:
+                valid &= caption.truth(Scene(side, clear=True)) == truth
             valid &= sampling.is_legal(config.worlds, side)
             valid &= ~withheld[side.color, side.shape].any(axis=1) | (name == WITHHELD)
         return valid, [*true.arrays(), *false.arrays()]
