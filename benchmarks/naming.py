@@ -2,7 +2,7 @@
 
 python -m benchmarks.naming RUN SWEEP SPLIT SEED
 
-SWEEP is of `all_kinds`. A moderate lesion here is one that leaves 75% or 50% of the intact accuracy,
+SWEEP is of `all_kinds`. A moderate lesion is one that leaves 75% or 50% of the intact accuracy,
 which is seldom at one of the sweep's own strengths. Use a split and a seed that the sweep did not.
 """
 

@@ -24,6 +24,7 @@ FORMS = {
     "coco": json.dumps(COCO),
     "karpathy": json.dumps(KARPATHY),
     "token": 'a.jpg#0\tA dog, wet\na.jpg#1\tEin Hund läuft\nb é.png#0\t犬 "x"\n',
+    "token_saved_by_excel": '"a.jpg#0","A dog, wet"\na.jpg#1,Ein Hund läuft\nb é.png#0,"犬 ""x"""',
     "kaggle": 'image,caption\na.jpg,"A dog, wet"\na.jpg,Ein Hund läuft\nb é.png,"犬 ""x"""\n',
     "unquoted": 'Image,Caption\na.jpg,A dog, wet\na.jpg,Ein Hund läuft\nb é.png,犬 "x"',
     "spaces": 'image, caption\na.jpg, "A dog, wet"\na.jpg, Ein Hund läuft\nb é.png, 犬 "x"',
@@ -63,6 +64,7 @@ def test_a_token_files_quotes_are_text(tmp_path):
         ("image,caption\na.jpg,fine\nb.jpg\n", "line 3"),
         ("image,caption,split\na.jpg,one, two,train\n", "more cells than headers"),
         ("image,caption\na.jpg," + "long " * 3000, "limit"),
+        ("a.jpg\tA dog\tchecked\n", "more cells than headers"),
         ("image,caption\n", "no captions"),
     ],
 )

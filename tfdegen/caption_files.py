@@ -42,7 +42,7 @@ class CaptionedImage:
 def read_captions(path: Path) -> list[CaptionedImage]:
     """Returns the images in file order. An image that is listed with no caption has none here."""
     text = files.read_text(path)
-    is_json = text.lstrip().startswith(("{", "["))
+    is_json = path.suffix.lower() == ".json" or text.lstrip().startswith(("{", "["))
     images = _merge(_from_json(path) if is_json else _from_table(text, path))
     if not any(image.captions for image in images):
         raise UserError(f"{path} holds no captions")
@@ -136,7 +136,8 @@ class _Layout:
     image: int
     captions: tuple[int, ...]
     split: int | None = None
-    quoting: Any = csv.QUOTE_MINIMAL
+    # A token file's captions may open a quote that they never close.
+    is_token_file: bool = False
 
 
 def _find_layout(lines: list[str], path: Path) -> _Layout:
@@ -149,10 +150,9 @@ def _find_layout(lines: list[str], path: Path) -> _Layout:
                 continue
             first = cells[filled[0]].strip()
             if _IMAGE_CELL.fullmatch(first):
-                # A token file is not CSV: its captions may open a quote that they never close.
-                quoting = csv.QUOTE_NONE if re.search(r"#\d+$", first) else csv.QUOTE_MINIMAL
+                numbered = bool(re.search(r"#\d+$", first))
                 column = next((i for i in filled[1:] if not cells[i].strip().isdigit()), filled[-1])
-                return _Layout(delimiter, number, column + 1, filled[0], (column,), None, quoting)
+                return _Layout(delimiter, number, column + 1, filled[0], (column,), None, numbered)
             names = [re.sub(r"[\W_]", "", cell.lower()) for cell in cells]
             image = next((names.index(name) for name in _IMAGE_HEADERS if name in names), None)
             for header in _CAPTION_HEADERS:
@@ -171,18 +171,30 @@ def _from_table(text: str, path: Path) -> Iterator[CaptionedImage]:
     layout = _find_layout(lines, path)
     header = lines[layout.skipped_lines - 1] if layout.skipped_lines else None
     body = lines[layout.skipped_lines :]
-    reader = csv.reader(body, delimiter=layout.delimiter, quoting=layout.quoting, strict=True)
-    while (start := reader.line_num) < len(body):
-        place = f"{path}, line {layout.skipped_lines + start + 1}"
+    for number, cells in _rows(body, layout, path):
+        if "".join(cells).strip() and body[number] != header:
+            yield _from_row(cells, layout, f"{path}, line {layout.skipped_lines + number + 1}")
+
+
+def _rows(lines: list[str], layout: _Layout, path: Path) -> Iterator[tuple[int, list[str]]]:
+    """Each row's cells, with the index of the line that it starts on."""
+    start = 0
+    while start < len(lines):
+        end = start + 1 if layout.is_token_file else len(lines)
+        source = (lines[number] for number in range(start, end))
+        reader = csv.reader(source, delimiter=layout.delimiter, strict=True)
         try:
             cells = next(reader)
         except csv.Error as error:
-            if reader.line_num > start + 1 or "expected after" not in str(error):
-                raise UserError(f"{place}: a quote is not closed; close or double it") from None
-            # A caption that merely starts with a quotation, in a file that quotes nothing.
-            cells = body[start].split(layout.delimiter)
-        if "".join(cells).strip() and body[start] != header:
-            yield _from_row(cells, layout, place)
+            if not layout.is_token_file and (
+                reader.line_num > 1 or "expected after" not in str(error)
+            ):
+                line = layout.skipped_lines + start + 1
+                raise UserError(f"{path}, line {line}: a quote is not closed; close it") from None
+            # A caption that merely starts with a quotation mark, in a file that quotes nothing.
+            cells = lines[start].split(layout.delimiter)
+        yield start, cells
+        start += reader.line_num
 
 
 def _from_row(cells: list[str], layout: _Layout, place: str) -> CaptionedImage:
@@ -190,8 +202,14 @@ def _from_row(cells: list[str], layout: _Layout, place: str) -> CaptionedImage:
         cells.pop()
     last = layout.width - 1
     if len(cells) > layout.width:
-        if layout.captions != (last,):
-            raise UserError(f"{place}: more cells than headers; put the caption in quotes")
+        # Punctuation in an unquoted caption is followed by a space, or is inside a number.
+        typed = layout.delimiter != "\t" and all(
+            re.match(r"[ \d]", cell) for cell in cells[layout.width :]
+        )
+        if layout.captions != (last,) or not typed:
+            raise UserError(
+                f"{place}: more cells than headers; name each column, and quote captions"
+            )
         cells[last:] = [layout.delimiter.join(cells[last:])]
     if len(cells) == last and (joined := re.fullmatch(r"\s*(\d+)\s+(\S.*)", cells[-1])):
         # Flickr30k has a row that lacks the bar between the caption's number and its text.

@@ -2,7 +2,7 @@ task: recognition
 data:
   dataset: objects
 training:
-  steps: 2500
+  steps: 5000
   batch_size: 64
   learning_rate: 1e-3
   evaluate_every: 250

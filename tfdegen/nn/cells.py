@@ -54,7 +54,7 @@ class LesionableCell(keras.layers.Layer):
         self.seed_generator = keras.random.SeedGenerator(seed)
         self.supports_masking = True
 
-    def build(self, input_shape: Sequence[int]) -> None:
+    def build(self, input_shape: Sequence[Any]) -> None:
         columns = self.blocks * self.units
         self.kernel = self.add_weight(name="kernel", shape=(input_shape[-1], columns))
         self.bias = self.add_weight(name="bias", shape=(columns,), initializer="zeros")
@@ -120,7 +120,7 @@ class GRUCell(LesionableCell):
 
     blocks, state_count = 3, 1
 
-    def build(self, input_shape: Sequence[int]) -> None:
+    def build(self, input_shape: Sequence[Any]) -> None:
         super().build(input_shape)
         self.gate_kernel = self._recurrent_weight("gate_kernel", 2)
         self.candidate_kernel = self._recurrent_weight("candidate_kernel", 1)
@@ -148,7 +148,7 @@ class LSTMCell(LesionableCell):
 
     blocks, state_count = 4, 2
 
-    def build(self, input_shape: Sequence[int]) -> None:
+    def build(self, input_shape: Sequence[Any]) -> None:
         super().build(input_shape)
         self.recurrent_kernel = self._recurrent_weight("recurrent_kernel", 4)
         self.bias.assign(keras.ops.repeat([0.0, 1.0, 0.0, 0.0], self.units))

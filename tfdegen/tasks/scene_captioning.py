@@ -37,15 +37,15 @@ class SceneCaptioning(SceneTask, Seeing):
         model = self.config.model
         if model.vision == "none":
             raise UserError("a captioner needs a vision network; set model.vision")
-        vision = PooledVision(model, self.image_size)
+        self._vision = vision = PooledVision(model, self.image_size)
         return Captioner(model, len(self.vocabulary.words), vision.outputs, vision)
 
     def features(self, batch: Tensors, training: bool) -> tf.Tensor:
-        return self.network.vision.pool(self.network.vision.see(batch["images"], training))
+        return self._vision.pool(self._vision.see(batch["images"], training))
 
     def losses(self, batch: Tensors, damage: Damage, training: bool) -> Totals:
-        grid = self.network.vision.see(batch["images"], training)
-        totals = self.word_losses(self.network.vision.pool(grid), batch["tokens"], damage, training)
+        grid = self._vision.see(batch["images"], training)
+        totals = self.word_losses(self._vision.pool(grid), batch["tokens"], damage, training)
         return self.with_object_loss(totals, grid, batch, training)
 
     def eye(

@@ -43,14 +43,9 @@ class Examples:
 
     @classmethod
     def join(cls, parts: Sequence["Examples"]) -> "Examples":
-        return cls(
-            *(
-                (shapeworld.Worlds if field.name == "worlds" else np).concatenate(
-                    [getattr(part, field.name) for part in parts]
-                )
-                for field in dataclasses.fields(cls)
-            )
-        )
+        names = [field.name for field in dataclasses.fields(cls) if field.name != "worlds"]
+        arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+        return cls(worlds=shapeworld.Worlds.concatenate([part.worlds for part in parts]), **arrays)
 
 
 class Source(abc.ABC):

@@ -2,14 +2,14 @@
 
 import dataclasses
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import keras
 import tensorflow as tf
 
 from tfdegen.nn.damage import Damage
 
-Form = tf.DType | tf.TensorSpec
+Form: TypeAlias = tf.DType | tf.TensorSpec
 
 
 @dataclasses.dataclass(frozen=True)

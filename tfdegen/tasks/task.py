@@ -157,7 +157,9 @@ class Task(abc.ABC):
             return {}
         with tf.init_scope():
             changed = lesioning.changed_weights(self.network, self._lasting)
-            return {weight.path: np.float32(value.numpy() != 0) for weight, value in changed}
+            return {
+                weight.path: (value.numpy() != 0).astype(np.float32) for weight, value in changed
+            }
 
     def load_best(self, run: Run | None = None) -> checkpoints.Progress:
         path = (run or self.run).best_checkpoint

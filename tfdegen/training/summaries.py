@@ -72,7 +72,7 @@ def _write_scalars(values: Mapping[str, float | None]) -> None:
 def _card(image: bytes | None, text: str) -> np.ndarray:
     card = Image.new("RGB", (_SIDE, _SIDE + _TEXT_HEIGHT), "white")
     if image:
-        picture = Image.open(io.BytesIO(image))
+        picture = Image.open(io.BytesIO(image)).convert("RGB")
         scale = _SIDE / max(picture.size)
         picture = picture.resize([max(1, round(side * scale)) for side in picture.size])
         card.paste(picture, (0, _SIDE - picture.height))
