@@ -58,6 +58,8 @@ class Decoder(Words):
     # To unit length, less the training photographs' mean.
     normalize_features: bool = False
     image_at_every_step: bool = False
+    # Learn for each word how much less likely it is once it has been said.
+    habituation: bool = False
     feature_dropout: Rate = 0.0
     first_state_dropout: Rate = 0.0
     embedding_dropout: Rate = 0.0
@@ -176,17 +178,6 @@ class TextConfig(Config):
 
 
 @dataclasses.dataclass(frozen=True)
-class CaptioningTraining(Training):
-    # From this step on, reward sampled captions by their CIDEr instead of imitating people's.
-    self_critical_from: Count | None = None
-
-
-@dataclasses.dataclass(frozen=True)
-class CaptioningConfig(TextConfig):
-    training: CaptioningTraining = CaptioningTraining()
-
-
-@dataclasses.dataclass(frozen=True)
 class SceneCaptioningConfig(Config):
     model: SceneDecoder = SceneDecoder()
     data: Scenes = Scenes()
@@ -211,7 +202,7 @@ class GameConfig(Config):
 
 
 TASKS: dict[str, type[Config]] = {
-    "captioning": CaptioningConfig,
+    "captioning": TextConfig,
     "language_model": TextConfig,
     "scene_captioning": SceneCaptioningConfig,
     "agreement": AgreementConfig,

@@ -8,17 +8,16 @@ model:
   normalize_features: true
   first_state_activation: tanh
   image_at_every_step: true
+  habituation: true
   feature_dropout: 0.6
   first_state_dropout: 0.3
-  embedding_dropout: 0.25
-  output_dropout: 0.45
+  embedding_dropout: 0.2
+  output_dropout: 0.4
   length_penalty: 0.7
 training:
-  steps: 2600
-  self_critical_from: 1800
+  steps: 2200
   learning_rate: 3e-3
   warmup_steps: 30
   decay: cosine
   weight_decay: 0.25
-  monitor: cider
-  patience: null
+  patience: 2

@@ -41,7 +41,7 @@ def word_by_word(network, targets, lengths, harm):
 @pytest.mark.parametrize("cell", ["gru", "lstm"])
 @pytest.mark.parametrize(("rate", "every_step"), [(0.0, False), (0.3, True)])
 def test_packed_training_equals_the_padded_loop_in_loss_and_gradient(cell, rate, every_step):
-    network = captioner(cell=cell, image_at_every_step=every_step)
+    network = captioner(cell=cell, image_at_every_step=every_step, habituation=every_step)
     targets = np.random.default_rng(1).integers(1, 7, (5, 6), np.int32)
     lengths = np.array([2, 6, 0, 4, 2], np.int32)
 

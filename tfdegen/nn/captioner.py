@@ -16,14 +16,18 @@ BOUNDARY = 0
 # VGG16's features are large and all positive, so that Adam's first steps on them saturate the first
 # state. Centred, and at about this length, they do not.
 _FEATURE_SCALE = 16.0
+# Lets Adam's small steps reach shifts of a few nats.
+_HABIT_SCALE = 4.0
 
 
 class Context(NamedTuple):
     """All that the decoder carries from word to word, as [N, ·] tensors."""
 
     states: list[tf.Tensor]
-    # What the image adds to each step's projected input; it has no columns unless configured.
+    # What the image adds to each step's projected input, and what the words said so far add to the
+    # logits. Each has no columns unless it is configured.
     image: tf.Tensor
+    habituation: tf.Tensor
 
 
 class Captioner(Network):
@@ -57,6 +61,10 @@ class Captioner(Network):
             self.feature_mean = self.add_weight(
                 name="feature_mean", shape=(self.features,), initializer="zeros", trainable=False
             )
+        if self.model.habituation:
+            self.habits = self.add_weight(
+                name="habits", shape=(self.readout.units,), initializer="zeros"
+            )
 
     def anatomy(self) -> dict[Site, Anatomy]:
         return {
@@ -81,7 +89,8 @@ class Captioner(Network):
             features = _FEATURE_SCALE * (tf.math.l2_normalize(features, 1) - self.feature_mean)
         first = damage("first_state", self.first_state(damage("features", features)))
         image = self.reminder(first) if self.reminder else first[:, :0]
-        return Context(tf.split(first, self.recurrence.cell.state_count, 1), image)
+        habituation = tf.zeros([tf.shape(first)[0], self.readout.units * self.model.habituation])
+        return Context(tf.split(first, self.recurrence.cell.state_count, 1), image, habituation)
 
     def step(
         self, tokens: tf.Tensor, context: Context, damage: Damage, rows: tf.Tensor, step: tf.Tensor
@@ -91,7 +100,11 @@ class Captioner(Network):
         if self.reminder:
             projected += context.image
         states = self.recurrence.advance(projected, context.states, damage, rows, step)
-        return self._logits(states[0], damage, rows, step), Context(states, context.image)
+        logits, habituation = self._logits(states[0], damage, rows, step), context.habituation
+        if self.model.habituation:
+            habituation = self._habituate(habituation, tokens[:, None])
+            logits += habituation
+        return logits, Context(states, context.image, habituation)
 
     def surprisal(
         self,
@@ -111,6 +124,11 @@ class Captioner(Network):
             projected += tf.gather(context.image, packing.rows)
         hidden = self.recurrence.unroll(projected, context.states, packing, damage)
         logits = self._logits(hidden, damage, packing.rows, packing.steps)
+        if self.model.habituation:
+            before = tf.sequence_mask(packing.steps, tf.shape(targets)[1])
+            logits = self._habituate(
+                logits, tf.where(before, tf.gather(targets, packing.rows), BOUNDARY)
+            )
         wanted = packing.pack(targets)
         losses = tf.nn.sparse_softmax_cross_entropy_with_logits(wanted, logits)
         if smoothing:
@@ -118,6 +136,13 @@ class Captioner(Network):
                 tf.gather(logits, wanted, batch_dims=1) - tf.reduce_mean(logits, 1)
             )
         return tf.math.unsorted_segment_sum(losses, packing.rows, tf.shape(lengths)[0])
+
+    def _habituate(self, logits: tf.Tensor, said: tf.Tensor) -> tf.Tensor:
+        """Shifts each row's logit of each word in that row of `said`, by an amount learnt for it."""
+        places = tf.where(said != BOUNDARY)
+        words = tf.cast(tf.gather_nd(said, places), tf.int64)
+        shifts = _HABIT_SCALE * tf.gather(self.habits, words) - 1
+        return tf.tensor_scatter_nd_add(logits, tf.stack([places[:, 0], words], 1), shifts)
 
     def _logits(
         self, hidden: tf.Tensor, damage: Damage, rows: tf.Tensor, step: tf.Tensor

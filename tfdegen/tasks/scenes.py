@@ -1,20 +1,19 @@
 """What the ShapeWorld tasks share: their examples, vocabulary and vision network."""
 
 import functools
-import io
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from PIL import Image
 
 from tfdegen import shapeworld
 from tfdegen.data.vocabulary import Vocabulary
 from tfdegen.nn import images
 from tfdegen.nn.vision import Vision
 from tfdegen.runs import Run
+from tfdegen.shapeworld import rendering
 from tfdegen.tasks.scene_sources import Examples, FreshScenes, Source, StoredScenes
 from tfdegen.tasks.task import Picture, Task, Tensors
 from tfdegen.training import checkpoints
@@ -95,7 +94,7 @@ class SceneTask(Task):
     def pictures(self, split: str, rows: Sequence[int]) -> list[Picture]:
         examples = self.source.take(split, np.array(rows))
         return [
-            Picture(f"{split} {row}", _png(pixels), tuple(captions[labels]))
+            Picture(f"{split} {row}", rendering.png(pixels), tuple(captions[labels]))
             for row, pixels, captions, labels in zip(
                 rows, examples.images, examples.captions, examples.labels, strict=True
             )
@@ -142,9 +141,3 @@ class SceneTask(Task):
             "colors": examples.worlds.color.astype(np.int32),
             "keys": keys,
         }
-
-
-def _png(pixels: np.ndarray) -> bytes:
-    buffer = io.BytesIO()
-    Image.fromarray(pixels).save(buffer, "PNG")
-    return buffer.getvalue()
