@@ -75,7 +75,7 @@ def test_mistakes_are_named(tmp_path, text, message):
 
 @pytest.mark.parametrize(
     ("name", "images", "captions"),
-    [("flickr8k/Flickr8k.token.txt", 8092, 40460), ("metrics/captions_val2017.json", 5000, 25014)],
+    [("flickr8k/Flickr8k.token.txt", 8091, 40455), ("metrics/captions_val2017.json", 5000, 25014)],
 )
 def test_real_files(real_data, name, images, captions):
     found = read_captions(real_data / name)

@@ -76,7 +76,7 @@ def test_train_dropout_acts_only_in_training_and_compounds(kind):
 
 
 @both
-# Keras's RNN layer says this of every custom cell, though it does apply the mask.
+# Keras's RNN layer says this whatever its cell, though it does apply the mask.
 @pytest.mark.filterwarnings("ignore:Layer 'rnn.*mask attached")
 def test_padding_is_skipped_and_the_model_survives_saving(kind, tmp_path):
     model = keras.Sequential(

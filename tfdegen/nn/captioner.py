@@ -138,7 +138,7 @@ class Captioner(Network):
         return tf.math.unsorted_segment_sum(losses, packing.rows, tf.shape(lengths)[0])
 
     def _habituate(self, logits: tf.Tensor, said: tf.Tensor) -> tf.Tensor:
-        """Shifts each row's logit of each word in that row of `said`, by an amount learnt for it."""
+        """In each row, shifts the logit of each word in `said` by an amount learnt for it."""
         places = tf.where(said != BOUNDARY)
         words = tf.cast(tf.gather_nd(said, places), tf.int64)
         shifts = _HABIT_SCALE * tf.gather(self.habits, words) - 1

@@ -1,0 +1,88 @@
+"""Makes the benchmarks' inputs, and copies of them that the peers can read."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from benchmarks import synthetic, timing
+from benchmarks.timing import Materials
+from tfdegen import config
+from tfdegen.jobs.export import export
+from tfdegen.jobs.train import train
+from tfdegen.nn import vgg16
+from tfdegen.runs import Run
+from tfdegen.tasks import catalogue
+from tfdegen.tasks.task import Task
+from tfdegen.training import checkpoints
+
+# Units, words, and enough images for every word to occur.
+SIZES = {"flickr8k": (512, 2539, timing.SWEPT), "paper": (1536, 10_000, 2000)}
+_PICTURES = 64
+
+
+def untrained(materials: Materials, name: str) -> Task:
+    """The same weights in every process. `name` is one of `SIZES`, or `agreement`."""
+    if name == "agreement":
+        return catalogue.create(
+            Run(materials.folder, config.load("shapeworld/multishape"), None, {})
+        )
+    changes = [f"model.units={SIZES[name][0]}", "model.first_state_dropout=0"]
+    chosen = config.load("captioning/coco_gru", changes)
+    return catalogue.create(Run(materials.folder, chosen, materials.folder / name, {}))
+
+
+def prepare(materials: Materials, *runs: str) -> None:
+    """`runs` are two captioners like `flickr8k_gru`; without them, two learn invented captions."""
+    folder = materials.folder
+    _write_pictures(folder / "pictures")
+    for name, (_, words, images) in SIZES.items():
+        synthetic.write_records(folder / name, {"train": images, "validation": 50}, words)
+    for name in [*SIZES, "agreement"]:
+        task = untrained(materials, name)
+        steps = timing.STEPS.get(name, timing.AGREEMENT_STEPS)
+        batch = task.training_batch(np.arange(steps * task.config.training.batch_size))
+        _save(materials.arrays(name), task, **batch)
+
+    for number, workdir in enumerate(materials.captioners):
+        if runs:
+            workdir.unlink(missing_ok=True)
+            workdir.symlink_to(Path(runs[number]).absolute())
+        else:
+            changes = [
+                "training.steps=150",
+                "data.min_word_count=1",
+                f"model.train_dropout={0.2 * number}",
+            ]
+            train(config.load("captioning/flickr8k_gru", changes), workdir, folder / "flickr8k")
+        task = catalogue.load(workdir)
+        features = task.stimuli("train", np.arange(timing.SWEPT))["features"]
+        _save(
+            materials.arrays(workdir.name),
+            task,
+            features=features,
+            words=["", *task.facts["words"]],
+        )
+    references = task._photographs("train").captions[: timing.SWEPT]  # type: ignore[attr-defined]
+    (folder / "references.json").write_text(json.dumps(references))
+    export(materials.captioners[0], folder / "export")
+    encoder = vgg16.Vgg16(*vgg16.find_weights(vgg16.PAPER_WEIGHTS))
+    np.savez(materials.arrays("vgg16"), *encoder.model.get_weights())
+
+
+def _save(path: Path, task: Task, **arrays: Any) -> None:
+    weights = {
+        name: weight.numpy() for name, weight in checkpoints.weights_of(task.network).items()
+    }
+    np.savez(path, **weights, **arrays)
+
+
+def _write_pictures(folder: Path) -> None:
+    """Smooth noise, at VGG16's own size so that no side's resizing changes its answer."""
+    folder.mkdir(parents=True, exist_ok=True)
+    generator = np.random.default_rng(0)
+    for number in range(_PICTURES):
+        noise = Image.fromarray(generator.integers(256, size=(20, 20, 3), dtype=np.uint8))
+        noise.resize((vgg16.SIZE, vgg16.SIZE)).save(folder / f"{number:03}.jpg")

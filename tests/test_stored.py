@@ -1,0 +1,81 @@
+"""Folders that format version 1 wrote. They must open in every later release; never remake them."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tfdegen.errors import UserError
+from tfdegen.jobs.train import train
+from tfdegen.lesion import Lesion
+from tfdegen.runs import Run
+from tfdegen.sweeps import Sweep
+from tfdegen.tasks import catalogue
+
+STORED = Path(__file__).parent / "stored" / "version_1"
+EXPECTED = json.loads((STORED / "expected.json").read_text())
+
+
+@pytest.fixture
+def stored(tmp_path):
+    return shutil.copytree(STORED, tmp_path / "stored")
+
+
+def test_a_captioner_and_its_records_give_the_same_patients_and_resume(stored):
+    task, rows = catalogue.load(stored / "captioner", stored / "records"), np.arange(3)
+    for kind, expected in EXPECTED["captioner"].items():
+        assert (
+            task.answer_rows("validation", rows, Lesion(kind, 0.5, seed=1))["caption"].tolist()
+            == expected
+        )
+    assert train(
+        Run.open(stored / "captioner").config, stored / "captioner", stored / "records"
+    ).finished
+
+
+def test_an_agreement_network_scores_stored_and_fresh_scenes_alike(stored):
+    for data_dir in (stored / "scenes", None):
+        task = catalogue.load(stored / "agreement", data_dir)
+        scores = task.answer_rows("validation", np.arange(4), Lesion())["agreement"]
+        np.testing.assert_allclose(scores, EXPECTED["agreement"], atol=1e-5)
+
+
+def test_a_generated_set_is_judged_as_it_was_labelled(stored, tfdegen):
+    verdicts = json.loads(tfdegen("judge", f"--data_dir={stored / 'scenes'}", "--json")[1])[
+        "verdicts"
+    ]
+    assert verdicts == EXPECTED["verdicts"]
+
+
+def test_a_sweep(stored):
+    sweep = Sweep.open(stored / "sweep")
+    assert [sweep.read(*each).measures["bleu_4"] for each in sweep.conditions()] == EXPECTED[
+        "bleu_4"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("record", "opener"),
+    [
+        ("captioner/run.json", lambda folder: Run.open(folder / "captioner")),
+        (
+            "records/manifest.json",
+            lambda folder: catalogue.load(folder / "captioner", folder / "records").splits(),
+        ),
+        (
+            "scenes/validation/manifest.json",
+            lambda folder: catalogue.load(folder / "agreement", folder / "scenes").split_size(
+                "validation"
+            ),
+        ),
+        ("sweep/sweep.json", lambda folder: Sweep.open(folder / "sweep")),
+    ],
+)
+def test_a_newer_version_is_refused(stored, record, opener):
+    (stored / record).write_text(
+        json.dumps(json.loads((stored / record).read_text()) | {"format_version": 2})
+    )
+    with pytest.raises(UserError, match=r"format version 2.*upgrade"):
+        opener(stored)
