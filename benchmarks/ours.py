@@ -36,7 +36,7 @@ def encode(materials: Materials) -> Timing:
 
 def train(materials: Materials, name: str) -> Timing:
     """With the making of each batch, which for `agreement` means new worlds."""
-    machine.start_tensorflow_for_training()
+    machine.start_tensorflow_with_onednn()
     from benchmarks.materials import untrained
     from tfdegen.training import loop, step, strategies
 

@@ -34,8 +34,8 @@ def prepare() -> None:
         libc.mallopt(_M_ARENA_MAX, 1)
 
 
-def start_tensorflow_for_training() -> None:
-    """Turns on oneDNN, whose gradients of products and convolutions are much faster on x86.
+def start_tensorflow_with_onednn() -> None:
+    """oneDNN's gradients and narrow matrix products are much faster on x86.
 
     It is otherwise off: it can hang on a convolution of one large image, and it prints a notice
     that no log level hides.
@@ -58,3 +58,5 @@ def start_tensorflow_for_encoding() -> None:
     """With a stream of batches for each core, splitting each op as well only adds waiting."""
     if cores() <= MOST_STREAMS:
         os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+    # On a CPU, VGG16 runs by Winograd's method, which has no convolution op to hang.
+    start_tensorflow_with_onednn()

@@ -78,7 +78,7 @@ def test_broken_files_are_named_and_odd_ones_are_read(tmp_path):
     assert np.abs(loaded.pixels[0] - expected).max() <= 1
 
 
-@pytest.mark.parametrize("size", [(8, 8), (14, 14), (28, 12)])
+@pytest.mark.parametrize("size", [(8, 8), (14, 14), (28, 12), (62, 54)])
 def test_winograd_equals_direct_convolution(size):
     layers = [
         keras.layers.Conv2D(n, 3, padding="same", activation="relu", bias_initializer="ones")

@@ -18,7 +18,7 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
     from tfdegen.config import load
 
     config, workdir = load("shapeworld/demo", values.set), Path(values.workdir)
-    machine.start_tensorflow_for_training()
+    machine.start_tensorflow_with_onednn()
 
     from tfdegen.jobs.demo import demo
     from tfdegen.reporting.sweep_report import summary_table

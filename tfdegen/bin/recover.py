@@ -21,7 +21,7 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
         choose(values.lesion, None, values.seed),
         Run.open_trained(Path(values.workdir)),
     )
-    machine.start_tensorflow_for_training()
+    machine.start_tensorflow_with_onednn()
 
     from tfdegen.jobs.recover import recover
 

@@ -19,7 +19,7 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
     from tfdegen.config import load
 
     config = load(values.config, values.set)
-    machine.start_tensorflow_for_training()
+    machine.start_tensorflow_with_onednn()
 
     from tfdegen.jobs.train import train
 

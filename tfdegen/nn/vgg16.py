@@ -24,6 +24,7 @@ _KERAS_URL = (
 _TORCH_CONVOLUTIONS = (0, 2, 5, 7, 10, 12, 14, 17, 19, 21, 24, 26, 28)
 # The early blocks' activations fit the processor's cache only for one image at a time.
 _BLOCKS_BY_IMAGE = 3
+_UNITS_AT_ONCE = 64
 
 
 def find_weights(weights: str) -> tuple[manifest.Encoder, Path]:
@@ -146,9 +147,15 @@ def _load_torch_weights(model: keras.Model, path: Path) -> None:
             ["pre_logits.fc1", "pre_logits.fc2"] if from_timm else ["classifier.0", "classifier.3"]
         )
         for layer, name in zip(layers, names, strict=True):
-            kernel: np.ndarray = file.get_tensor(f"{name}.weight")
+            source, (*shape, outputs) = file.get_slice(f"{name}.weight"), layer.kernel.shape
+            if source.get_shape()[0] != outputs:
+                raise ValueError(f"{name} has {source.get_shape()[0]} outputs, not {outputs}")
             side = {"fc1": 7, "fc2": 1}.get(layer.name, 3)
-            # PyTorch orders a kernel [out, in, y, x], and flattens channels first.
-            kernel = tf.transpose(kernel.reshape(len(kernel), -1, side, side), [2, 3, 1, 0])
-            layer.kernel.assign(tf.reshape(kernel, [*layer.kernel.shape[:-2], -1, kernel.shape[3]]))
+            # In parts, because each whole copy of fc1 would take 400 MB.
+            for start in range(0, outputs, _UNITS_AT_ONCE):
+                part = slice(start, min(start + _UNITS_AT_ONCE, outputs))
+                kernel: np.ndarray = source[part]
+                # PyTorch orders a kernel [out, in, y, x], and flattens channels first.
+                kernel = kernel.reshape(len(kernel), -1, side, side).transpose(2, 3, 1, 0)
+                layer.kernel.value[..., part].assign(kernel.reshape(*shape, kernel.shape[3]))
             layer.bias.assign(file.get_tensor(f"{name}.bias"))

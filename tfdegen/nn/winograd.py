@@ -15,6 +15,8 @@ import numpy as np
 import tensorflow as tf
 
 _TILE, _PATCH = 4, 6
+# So many tiles at a time stay in the processor's cache from one transform to the other.
+_STRIP = 98
 _POINTS = np.array([0, 1, -1, 2, -2], np.float64)
 
 
@@ -76,26 +78,41 @@ def through(blocks: Sequence[Block], images: tf.Tensor) -> tf.Tensor:
 def _convolve(source: Tiled, kernel: tf.Tensor, bias: tf.Tensor, pool: bool) -> Tiled:
     height, width = source.rows.shape
     down, across = -(-height // _TILE), -(-width // _TILE)
-    zero_row = source.values.shape[0] - 1
     padding = [(1, down * _TILE + 1 - height), (1, across * _TILE + 1 - width)]
-    padded = np.pad(source.rows, padding, constant_values=zero_row)
+    padded = np.pad(source.rows, padding, constant_values=source.values.shape[0] - 1)
     patches = np.lib.stride_tricks.sliding_window_view(padded, (_PATCH, _PATCH))[::_TILE, ::_TILE]
-    # One spare tile makes room for the next row of zeros, which saves copying the whole output.
-    tiles = down * across + 1
-    wanted = np.pad(patches.reshape(-1, _PATCH**2).T, [(0, 0), (0, 1)], constant_values=zero_row)
+    wanted = patches.reshape(-1, _PATCH**2).astype(np.int32)
+    # A wide layer's kernel outweighs a strip, and would be read again for each.
+    strip = max(_STRIP, kernel.shape[2])
+    parts = [
+        _convolve_tiles(
+            tf.gather(source.values, wanted[start : start + strip].T), kernel, bias, pool
+        )
+        for start in range(0, len(wanted), strip)
+    ]
+    values = tf.concat([*parts, tf.zeros([1, tf.shape(source.values)[1], kernel.shape[2]])], 0)
 
+    shrink = 2 if pool else 1
+    side = _TILE // shrink
+    y, x = np.indices((height // shrink, width // shrink))
+    tile = y // side * across + x // side
+    start = tile - tile % strip
+    strip_tiles = np.minimum(strip, len(wanted) - start)
+    return Tiled(
+        values, start * side**2 + (y % side * side + x % side) * strip_tiles + tile - start
+    )
+
+
+def _convolve_tiles(
+    patches: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor, pool: bool
+) -> tf.Tensor:
+    """[place in patch, tile, image, channel] to [place in tile × tile, image, channel]."""
     points, inputs, outputs = kernel.shape
-    values = tf.reshape(tf.gather(source.values, wanted.astype(np.int32)), [points, -1])
-    values = tf.matmul(tf.reshape(tf.matmul(_INPUT, values), [points, -1, inputs]), kernel)
+    values = tf.matmul(_INPUT, tf.reshape(patches, [points, -1]))
+    values = tf.matmul(tf.reshape(values, [points, -1, inputs]), kernel)
     values = tf.matmul(_OUTPUT, tf.reshape(values, [points, -1]))
-    side = _TILE
     if pool:
         # Pooling commutes with the bias and the ReLU, which then have a quarter of the work.
-        values = tf.nn.max_pool2d(tf.reshape(values, [1, side, side, -1]), 2, 2, "VALID")
-        side, height, width = side // 2, height // 2, width // 2
-    values = tf.nn.relu(tf.nn.bias_add(tf.reshape(values, [side**2 * tiles, -1, outputs]), bias))
-    zeros = tf.zeros([1, tf.shape(values)[1], outputs])
-    values = tf.tensor_scatter_nd_update(values, [[side**2 * tiles - 1]], zeros)
-
-    y, x = np.indices((height, width))
-    return Tiled(values, (y % side * side + x % side) * tiles + y // side * across + x // side)
+        values = tf.nn.max_pool2d(tf.reshape(values, [1, _TILE, _TILE, -1]), 2, 2, "VALID")
+    rows = patches.shape[1] * (_TILE // 2 if pool else _TILE) ** 2
+    return tf.nn.relu(tf.nn.bias_add(tf.reshape(values, [rows, -1, outputs]), bias))
