@@ -44,6 +44,7 @@ def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_list(
         "runs", [], "Two trained flickr8k_gru runs, in place of invented ones.", values
     )
+    flags.DEFINE_integer("rounds", 3, "How often the sides take turns.", 1, flag_values=values)
     flags.DEFINE_bool("json", False, "Print one JSON object.", values)
 
 
@@ -55,7 +56,7 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
     if set(values.rows) & set(ROWS) and not (folder / "vgg16.npz").exists():
         _side(folder, "materials", "prepare", *values.runs)
     for name in values.rows:
-        results |= _generate() if name == "generate" else _compare(name, folder)
+        results |= _generate() if name == "generate" else _compare(name, folder, values.rounds)
     if values.json:
         binary.print_json(results)
     else:
@@ -69,9 +70,17 @@ def _side(folder: Path, *words: str) -> Result:
     return timing | {"side": words[0].split("_")[0], "gigabytes": usage.gigabytes}
 
 
-def _compare(name: str, folder: Path) -> dict[str, Result]:
+def _compare(name: str, folder: Path, rounds: int) -> dict[str, Result]:
     unit, *sides = ROWS[name]
-    ours, *peers = (_side(folder, *side.split()) for side in sides)
+    # Several turns each, so that a slow minute on a shared machine does not fall on one side.
+    turns = [
+        [_side(folder, *side.split()) for side in sides]
+        for _ in range(1 if name == "sweep" else rounds)
+    ]
+    ours, *peers = (
+        own[0] | {"seconds": [seconds for turn in own for seconds in turn["seconds"]]}
+        for own in zip(*turns, strict=True)
+    )
     for peer in peers:
         if np.asarray(ours["answer"]).dtype.kind == "f":
             np.testing.assert_allclose(ours["answer"], peer["answer"], rtol=0, atol=_TOLERANCE)

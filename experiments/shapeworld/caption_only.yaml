@@ -7,7 +7,7 @@ data:
 model:
   vision: none
 training:
-  steps: 1000
+  steps: 2000
   batch_size: 64
   learning_rate: 1e-3
   evaluate_every: 250

@@ -9,7 +9,7 @@ model:
   fusion: film
   hidden_units: 128
 training:
-  steps: 1000
+  steps: 2000
   batch_size: 64
   learning_rate: 1e-3
   evaluate_every: 250

@@ -9,7 +9,7 @@ model:
   pretrained_vision: runs/recognition
   freeze_vision: true
 training:
-  steps: 1000
+  steps: 2000
   batch_size: 64
   learning_rate: 1e-3
   evaluate_every: 250
