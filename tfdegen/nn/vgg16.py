@@ -61,7 +61,7 @@ class Vgg16:
 
     def __init__(self, encoder: manifest.Encoder, path: Path) -> None:
         self._preprocessing = encoder.preprocessing
-        whole = keras.applications.VGG16(weights=None)
+        whole = _untrained()
         try:
             if encoder.preprocessing == "torch":
                 _load_torch_weights(whole, path)
@@ -122,6 +122,15 @@ class WinogradVgg16(keras.layers.Layer):
         return features
 
 
+def _untrained() -> keras.Model:
+    """Keras's own top would first draw its 120 million weights at random, which takes seconds."""
+    base = keras.applications.VGG16(include_top=False, weights=None, input_shape=(SIZE, SIZE, 3))
+    top = keras.layers.Flatten(name="flatten")(base.output)
+    for name, units in [("fc1", 4096), ("fc2", 4096), ("predictions", 1000)]:
+        top = keras.layers.Dense(units, "relu", kernel_initializer="zeros", name=name)(top)
+    return keras.Model(base.input, top)
+
+
 def _download(name: str) -> Path:
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     try:
@@ -147,15 +156,18 @@ def _load_torch_weights(model: keras.Model, path: Path) -> None:
             ["pre_logits.fc1", "pre_logits.fc2"] if from_timm else ["classifier.0", "classifier.3"]
         )
         for layer, name in zip(layers, names, strict=True):
-            source, (*shape, outputs) = file.get_slice(f"{name}.weight"), layer.kernel.shape
+            source, outputs = file.get_slice(f"{name}.weight"), layer.kernel.shape[-1]
             if source.get_shape()[0] != outputs:
                 raise ValueError(f"{name} has {source.get_shape()[0]} outputs, not {outputs}")
             side = {"fc1": 7, "fc2": 1}.get(layer.name, 3)
-            # In parts, because each whole copy of fc1 would take 400 MB.
+            kernel = np.empty(layer.kernel.shape, np.float32)
+            # In parts, because each whole copy of fc1 takes 400 MB.
             for start in range(0, outputs, _UNITS_AT_ONCE):
-                part = slice(start, min(start + _UNITS_AT_ONCE, outputs))
-                kernel: np.ndarray = source[part]
+                units = slice(start, start + _UNITS_AT_ONCE)
                 # PyTorch orders a kernel [out, in, y, x], and flattens channels first.
-                kernel = kernel.reshape(len(kernel), -1, side, side).transpose(2, 3, 1, 0)
-                layer.kernel.value[..., part].assign(kernel.reshape(*shape, kernel.shape[3]))
+                part = tf.transpose(
+                    source[units].reshape(_UNITS_AT_ONCE, -1, side, side), [2, 3, 1, 0]
+                )
+                kernel[..., units] = part.numpy().reshape(*kernel.shape[:-1], _UNITS_AT_ONCE)
+            layer.kernel.assign(kernel)
             layer.bias.assign(file.get_tensor(f"{name}.bias"))
