@@ -14,7 +14,7 @@ WEIGHT_KINDS = ("pruning", "weight_noise")
 
 def every_lesion(strength):
     return [
-        Lesion(name, strength * (4 if kind.strongest > 1 else 1), site, schedule, seed=5)
+        Lesion(name, strength * (16 if kind.strongest > 1 else 1), site, schedule, seed=5)
         for name, kind in KINDS.items()
         for site in (["output"] if name == "temperature" else SITES)
         for schedule in kind.schedules

@@ -56,7 +56,8 @@ def test_the_players_find_a_code_that_a_lesion_of_the_sender_destroys(game):
     assert blind["message_entropy"] == 0
     assert blind["success"] == pytest.approx(0.5, abs=0.08)
     _, noise = evaluate(game, "noise", count=400)
-    assert noise["success"] < 0.7
+    # Both players see the same noise, so a code can be above chance on it by accident.
+    assert noise["success_high"] < scores["success_low"]
     assert noise["topographic_similarity"] is None
 
 

@@ -76,7 +76,7 @@ def _picture(path: Path, side: int) -> Array:
         problem = "has no transparent background" if solid.all() else "is wholly transparent"
         raise UserError(f"{path} {problem}; give an object on a transparent background")
     y, x = np.nonzero(solid)
-    left, top = (x.min() + x.max() + 1) // 2, (y.min() + y.max() + 1) // 2
+    left, top = int(x.min() + x.max() + 1) // 2, int(y.min() + y.max() + 1) // 2
     reach = math.ceil(np.hypot(x + 0.5 - left, y + 0.5 - top).max() + 0.5)
     square = image.crop((left - reach, top - reach, left + reach, top + reach)).convert("RGBa")
     return np.asarray(square.resize((side, side), Image.Resampling.BILINEAR), np.float32) / 255

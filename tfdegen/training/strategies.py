@@ -27,7 +27,13 @@ def create(num_replicas: int | None = None) -> tf.distribute.Strategy:
         devices = _logical_cpus(num_replicas or 1)
     if num_replicas and num_replicas > len(devices):
         raise UserError(f"--num_replicas={num_replicas}, but there are {len(devices)} GPUs")
-    return tf.distribute.MirroredStrategy([device.name for device in devices[:num_replicas]])
+    return _mirrored(tuple(device.name for device in devices[:num_replicas]))
+
+
+@functools.cache
+def _mirrored(devices: tuple[str, ...]) -> tf.distribute.Strategy:
+    """A second strategy would reuse the first's collective keys, for tensors of other shapes."""
+    return tf.distribute.MirroredStrategy(devices)
 
 
 @functools.cache
