@@ -6,8 +6,10 @@ import os
 import pathlib
 import random
 
+import keras
 import numpy as np
 import pytest
+import tensorflow as tf
 import yaml
 
 from tests.toys import toy_config, weights_in
@@ -58,6 +60,19 @@ def test_a_failed_export_leaves_no_version_and_none_is_overwritten(
     assert tfdegen(*command)[0] == 2
     assert [path.name for path in tmp_path.glob("*/")] == ["7"]
     assert tfdegen(*command)[:2] == (0, f"{tmp_path / '8'}\n")
+
+
+@pytest.mark.parametrize("code", [errno.ENOSPC, errno.EDQUOT, errno.EFBIG])
+def test_tensorflows_own_lack_of_room_is_one_line(demo, tmp_path, tfdegen, monkeypatch, code):
+    def fail(*_, **__):
+        raise tf.errors.ResourceExhaustedError(None, None, f"variables.data; {os.strerror(code)}")
+
+    monkeypatch.setattr(keras.export.ExportArchive, "write_out", fail)
+    status, _, errors = tfdegen("export", f"--workdir={demo}", f"--export_dir={tmp_path}")
+    assert (status, errors) == (
+        2,
+        f"tfdegen export: {os.strerror(code)}; make room and run it again\n",
+    )
 
 
 def test_a_killed_writers_leftovers_are_cleared_but_not_a_live_ones(tmp_path):

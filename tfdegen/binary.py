@@ -14,6 +14,7 @@ from tfdegen import machine
 from tfdegen.errors import UserError
 
 HELP_FLAGS = {"-h", "-help", "--help", "--helpfull", "--helpshort"}
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class Binary(Protocol):
@@ -52,9 +53,10 @@ def execute(program: str, binary: Binary, argv: Sequence[str]) -> int:
         return 2
     except Exception as error:
         # TensorFlow's writers report a full disk with an error class of their own.
-        if os.strerror(errno.ENOSPC) not in str(error):
+        reasons = [reason for reason in map(os.strerror, _NO_ROOM) if reason in str(error)]
+        if not reasons:
             raise
-        print(f"{program}: the disk is full; free some space and run it again", file=sys.stderr)
+        print(f"{program}: {reasons[0]}; make room and run it again", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print(f"{program}: interrupted", file=sys.stderr)
