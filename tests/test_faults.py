@@ -64,15 +64,14 @@ def test_a_failed_export_leaves_no_version_and_none_is_overwritten(
 
 @pytest.mark.parametrize("code", [errno.ENOSPC, errno.EDQUOT, errno.EFBIG])
 def test_tensorflows_own_lack_of_room_is_one_line(demo, tmp_path, tfdegen, monkeypatch, code):
-    def fail(*_, **__):
-        raise tf.errors.ResourceExhaustedError(None, None, f"variables.data; {os.strerror(code)}")
+    reason = os.strerror(code)
 
-    monkeypatch.setattr(keras.export.ExportArchive, "write_out", fail)
+    def fail(*_, **__):
+        raise tf.errors.ResourceExhaustedError(None, None, f"variables.data; {reason}")
+
+    monkeypatch.setattr(type(keras.export.ExportArchive()), "write_out", fail)
     status, _, errors = tfdegen("export", f"--workdir={demo}", f"--export_dir={tmp_path}")
-    assert (status, errors) == (
-        2,
-        f"tfdegen export: {os.strerror(code)}; make room and run it again\n",
-    )
+    assert (status, errors) == (2, f"tfdegen export: {reason}; make room and run it again\n")
 
 
 def test_a_killed_writers_leftovers_are_cleared_but_not_a_live_ones(tmp_path):
