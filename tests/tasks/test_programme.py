@@ -22,6 +22,9 @@ from tfdegen.tasks import catalogue
 
 BRIEF = ["training.batch_size=16", "training.validation_examples=32", "training.warmup_steps=0"]
 TINY = "worlds: {objects: [1, 1], resolution: 16, size: [0.4, 0.5]}\n"
+ONE_OBJECT = (
+    "worlds: {objects: [1, 1], resolution: 16, colors: [red, blue], shapes: [square, cross]}"
+)
 
 
 def trained(tmp_path_factory, name, dataset, *changes):
@@ -143,3 +146,20 @@ def test_only_agreement_learns_another_language():
     assert "größer" in create("shapeworld/multishape_best").vocabulary.words
     with pytest.raises(UserError, match="needs plain English"):
         create("shapeworld/demo")
+
+
+def test_a_judges_answer_is_right_or_wrong_and_mistakes_are_shown_first(colours):
+    task = catalogue.load(colours)
+    accuracy = task.validate()["validation"]["accuracy"]
+    verdicts = [text.splitlines()[-1] for _, text in task.samples()]
+    mistakes = round((1 - accuracy) * task.config.training.validation_examples)
+    assert verdicts == (["wrong"] * mistakes + ["right"] * 8)[:8]
+
+
+def test_recognitions_score_is_the_accuracy_that_training_validated(tmp_path_factory):
+    workdir = trained(tmp_path_factory, "shapeworld/recognition", ONE_OBJECT, "training.steps=30")
+    task = catalogue.load(workdir)
+    validated = task.validate()["validation"]["accuracy"]
+    _, scores = evaluate(workdir, "validation", count=task.config.training.validation_examples)
+    assert scores["accuracy"] == pytest.approx(validated)
+    assert validated > 0.1

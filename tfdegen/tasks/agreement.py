@@ -117,7 +117,7 @@ class Agreement(SceneTask):
         return [
             (
                 f"{'Agrees' if score > 0.5 else 'Disagrees'} ({score:.2f}): {caption}",
-                "true" if (score > 0.5) == label else "false",
+                "right" if (score > 0.5) == label else "wrong",
             )
             for score, caption, label in zip(
                 answers.outputs["agreement"], asked.captions[:, 0], asked.labels[:, 0], strict=True

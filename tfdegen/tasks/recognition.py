@@ -48,7 +48,7 @@ class Recognition(SceneTask):
     @contextlib.contextmanager
     def scorer(self, split: str, count: int, thorough: bool) -> Iterator[Scorer]:
         def score(answers: Answers) -> Scores:
-            right = [verdict == "true" for _, verdict in self.statements(split, answers)]
+            right = [verdict == "right" for _, verdict in self.statements(split, answers)]
             return (
                 intervals.proportions({"accuracy": right}, answers.rows, answers.patients)
                 if thorough
@@ -60,7 +60,7 @@ class Recognition(SceneTask):
     def statements(self, split: str, answers: Answers) -> list[tuple[str, str | None]]:
         worlds = self.source.records(split, answers.rows.max() + 1).worlds[answers.rows]
         return [
-            (name, "true" if name == _NAMES[wanted] else "false")
+            (name, "right" if name == _NAMES[wanted] else "wrong")
             for name, wanted in zip(answers.outputs["name"], worlds.combination[:, 0], strict=True)
         ]
 

@@ -113,7 +113,7 @@ class ReferenceGame(SceneTask):
 
     def statements(self, split: str, answers: Answers) -> list[tuple[str, str | None]]:
         return [
-            (" ".join(map(str, message)), "true" if success else "false")
+            (" ".join(map(str, message)), "right" if success else "wrong")
             for message, success in zip(
                 answers.outputs["message"], answers.outputs["success"], strict=True
             )

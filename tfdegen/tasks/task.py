@@ -208,9 +208,8 @@ class Task(abc.ABC):
     def samples(self) -> list[tuple[bytes | None, str]]:
         """From the last validation: mistakes first, where they can be told."""
         statements = self.statements("validation", self._validated)
-        rows = sorted(range(len(statements)), key=lambda row: statements[row][1] == "true")[
-            :_SAMPLES
-        ]
+        is_good = [verdict in ("true", "right") for _, verdict in statements]
+        rows = np.argsort(is_good, kind="stable")[:_SAMPLES].tolist()
         return [
             (picture.image, "\n".join(filter(None, statements[row])))
             for row, picture in zip(rows, self.pictures("validation", rows), strict=True)
