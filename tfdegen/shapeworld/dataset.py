@@ -194,13 +194,14 @@ class Dataset:
         groups = self._search.groups(plan.recipes).ravel().tolist()
         # As bytes, a row of leaves is a cheap key for the cache of sentences.
         leaves = plan.leaves.view(f"V{self._search.width}").ravel().tolist()
-        trees, sentences = zip(*map(self._say, groups, leaves), strict=True)
+        said = list(map(self._say, groups, leaves))
         if self.config.phrasings(split):
             draws = self._phrasing_draws(indices, seed, split, plan.labels.shape[1])
-            trees, sentences = zip(*self._rephrase(trees, split, draws), strict=True)
+            said = list(self._rephrase([tree for tree, _ in said], split, draws))
+        # `zip(*said)` would make an iterator for each pair, and so set off the garbage collector.
         columns = (
-            np.fromiter(sentences, object),
-            np.fromiter(trees, object),
+            np.fromiter((sentence for _, sentence in said), object),
+            np.fromiter((tree for tree, _ in said), object),
             plan.labels,
             np.array(CONSTRUCTION_NAMES, object)[plan.recipes[..., 0]],
             np.where(plan.labels, "", np.array(FALSE_KINDS, object)[plan.kinds]),
