@@ -1,3 +1,8 @@
+# The best Flickr8k captioner on the same features.
+#
+#   tfdegen train --config=captioning/flickr8k_best --data_dir=data/flickr8k --workdir=runs/best
+#
+# About 6 CPU-minutes; BLEU-4 about 18.5, or 20.5 with --beam_size=3.
 task: captioning
 data:
   min_word_count: 5

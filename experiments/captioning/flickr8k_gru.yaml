@@ -1,3 +1,8 @@
+# The paper's GRU, sized for Flickr8k on a CPU.
+#
+#   tfdegen train --config=captioning/flickr8k_gru --data_dir=data/flickr8k --workdir=runs/gru
+#
+# About 1.5 minutes on 2 cores; BLEU-4 about 17.5.
 task: captioning
 data:
   min_word_count: 5

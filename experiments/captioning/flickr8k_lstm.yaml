@@ -1,3 +1,8 @@
+# As flickr8k_gru, with an LSTM.
+#
+#   tfdegen train --config=captioning/flickr8k_lstm --data_dir=data/flickr8k --workdir=runs/lstm
+#
+# About 3 CPU-minutes; BLEU-4 about 16.
 task: captioning
 data:
   min_word_count: 5

@@ -1,3 +1,8 @@
+# The captioner of `make demo`. Its side loss reads the world record.
+#
+#   tfdegen train --config=shapeworld/demo --workdir=runs/demo
+#
+# About 2 minutes on 2 cores; about 97% of its sentences are true.
 task: scene_captioning
 data:
   dataset: scenes

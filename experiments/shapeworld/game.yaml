@@ -1,3 +1,8 @@
+# A sender and a receiver learn a code of three symbols.
+#
+#   tfdegen train --config=shapeworld/game --workdir=runs/game
+#
+# Under a CPU-minute; about 99% success with one distractor.
 task: reference_game
 data:
   dataset: game

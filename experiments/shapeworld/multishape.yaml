@@ -1,3 +1,8 @@
+# Figure 5: the original network on up to four shapes, and five in test.
+#
+#   tfdegen train --config=shapeworld/multishape --workdir=runs/multishape
+#
+# About 18 CPU-minutes; about 72% right.
 task: agreement
 data:
   dataset: multishape

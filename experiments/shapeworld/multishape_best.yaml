@@ -1,3 +1,8 @@
+# The best judge of multishape. Its side loss reads the world record.
+#
+#   tfdegen train --config=shapeworld/multishape_best --workdir=runs/multishape_best
+#
+# About 2 CPU-minutes; over 99% right.
 task: agreement
 data:
   dataset: multishape

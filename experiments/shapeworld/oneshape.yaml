@@ -1,3 +1,8 @@
+# Figure 5: the original network on one shape, with the red triangle withheld.
+#
+#   tfdegen train --config=shapeworld/oneshape --workdir=runs/oneshape
+#
+# About 18 CPU-minutes; about 85% right.
 task: agreement
 data:
   dataset: oneshape

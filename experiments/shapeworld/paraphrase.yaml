@@ -1,3 +1,8 @@
+# A judge of several phrasings, tested on others.
+#
+#   tfdegen train --config=shapeworld/paraphrase --workdir=runs/paraphrase
+#
+# About 1.5 CPU-minutes; about 96% right, and 94% on new phrasings.
 task: agreement
 data:
   dataset: paraphrase

@@ -1,3 +1,8 @@
+# A judge of counts and quantifiers, tested on other numbers of objects.
+#
+#   tfdegen train --config=shapeworld/quantifiers --workdir=runs/quantifiers
+#
+# About 1.5 CPU-minutes; about 99% right, and 98% on new numbers.
 task: agreement
 data:
   dataset: quantifiers

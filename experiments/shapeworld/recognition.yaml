@@ -1,3 +1,8 @@
+# Figure 5: the original CNN names one of 56 coloured shapes.
+#
+#   tfdegen train --config=shapeworld/recognition --workdir=runs/recognition
+#
+# About 4 CPU-minutes; about 94% right.
 task: recognition
 data:
   dataset: objects
