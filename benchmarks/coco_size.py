@@ -40,10 +40,10 @@ def trial(folder: Path, share: float) -> dict[str, float]:
         "start-up s": trained.seconds - end,
         "step s": step,
         "projected epoch min": step * sizes["train"] * _CAPTIONS / _BATCH / 60,
-        "training GB": trained.gigabytes,
+        "training GiB": trained.gigabytes,
         "swept images": sizes["test"],
         "condition s": swept.seconds,
-        "sweep GB": swept.gigabytes,
+        "sweep GiB": swept.gigabytes,
     }
 
 

@@ -74,7 +74,7 @@ def main(demo: Path, captioner: Path, images: Path, captions: Path) -> None:
                 usage = whole.run("tfdegen", *words)
                 rows[name] += [size, usage.seconds, usage.gigabytes]
     table = [[name, *cells] for name, cells in rows.items()]
-    print(tabulate.tabulate(table, ["Command", *["Size", "s", "GB"] * 2], "pipe", floatfmt=".2f"))
+    print(tabulate.tabulate(table, ["Command", *["Size", "s", "GiB"] * 2], "pipe", floatfmt=".2f"))
 
 
 if __name__ == "__main__":

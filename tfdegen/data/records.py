@@ -60,13 +60,7 @@ class Photographs:
 
     @classmethod
     def read(cls, folder: Path, split: manifest.Split) -> "Photographs":
-        for shard in split.shards:
-            if not manifest.is_intact(shard, folder):
-                raise UserError(
-                    f"{folder / shard.file} is missing or damaged; "
-                    "run the same tfrecords_builder command again to mend it"
-                )
-        shards = [(folder / shard.file, shard.images) for shard in split.shards]
+        shards = _intact_shards(folder, split)
         features = np.empty((split.images, FEATURES), np.float32)
         photographs = cls(shards, [], [], features, np.empty(split.images, np.int64))
         for batch in _parse([path for path, _ in shards]):
@@ -87,6 +81,22 @@ class Photographs:
                 return tf.io.parse_single_example(record, _SCHEMA)["thumbnail"].numpy()
             index -= images
         raise IndexError(index)
+
+
+def read_sentences(folder: Path, split: manifest.Split) -> list[str]:
+    """All of a split's captions, without holding its features."""
+    batches = _parse([path for path, _ in _intact_shards(folder, split)])
+    return [text.decode() for batch in batches for text in batch["captions"].flat_values.numpy()]
+
+
+def _intact_shards(folder: Path, split: manifest.Split) -> list[tuple[Path, int]]:
+    for shard in split.shards:
+        if not manifest.is_intact(shard, folder):
+            raise UserError(
+                f"{folder / shard.file} is missing or damaged; "
+                "run the same tfrecords_builder command again to mend it"
+            )
+    return [(folder / shard.file, shard.images) for shard in split.shards]
 
 
 def _parse(paths: Sequence[Path]) -> Iterator[dict[str, tf.Tensor]]:

@@ -8,6 +8,7 @@ row holds which pixel, so one gather both undoes a layer's tiling and cuts the n
 """
 
 import dataclasses
+import functools
 from collections.abc import Sequence
 
 import keras
@@ -32,6 +33,8 @@ def _square(matrix: np.ndarray) -> np.ndarray:
 _INPUT = _square(np.linalg.inv(_evaluation(_PATCH)).T)
 _KERNEL = _square(_evaluation(3))
 _OUTPUT = _square(_evaluation(_TILE).T)
+# The same rows, grouped by their corner of a 2×2 pooling window.
+_OUTPUT_BY_CORNER = _OUTPUT.reshape(2, 2, 2, 2, -1).transpose(1, 3, 0, 2, 4).reshape(_OUTPUT.shape)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -110,9 +113,9 @@ def _convolve_tiles(
     points, inputs, outputs = kernel.shape
     values = tf.matmul(_INPUT, tf.reshape(patches, [points, -1]))
     values = tf.matmul(tf.reshape(values, [points, -1, inputs]), kernel)
-    values = tf.matmul(_OUTPUT, tf.reshape(values, [points, -1]))
+    values = tf.matmul(_OUTPUT_BY_CORNER if pool else _OUTPUT, tf.reshape(values, [points, -1]))
     if pool:
         # Pooling commutes with the bias and the ReLU, which then have a quarter of the work.
-        values = tf.nn.max_pool2d(tf.reshape(values, [1, _TILE, _TILE, -1]), 2, 2, "VALID")
+        values = functools.reduce(tf.maximum, tf.split(values, 4))
     rows = patches.shape[1] * (_TILE // 2 if pool else _TILE) ** 2
     return tf.nn.relu(tf.nn.bias_add(tf.reshape(values, [rows, -1, outputs]), bias))

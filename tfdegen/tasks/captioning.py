@@ -121,7 +121,7 @@ class Captioning(Seeing):
             yield score
 
     def training_sentences(self) -> list[str]:
-        return self._sentences("train")
+        return records.read_sentences(self._folder, self._manifest.split("train", self._folder))
 
     def pictures(self, split: str, rows: Sequence[int]) -> list[Picture]:
         photographs = self._photographs(split)
@@ -176,10 +176,9 @@ class Captioning(Seeing):
         # TensorFlow Text takes seconds to import, and captioning an image does not need it.
         from tfdegen.data.text import split_words
 
-        return list(split_words(self._sentences(split)))
-
-    def _sentences(self, split: str) -> list[str]:
-        return [text for each in self._photographs(split).captions for text in each]
+        return list(
+            split_words([text for each in self._photographs(split).captions for text in each])
+        )
 
     def _encode_captions(self, split: str) -> _Captions:
         counts = [len(each) for each in self._photographs(split).captions]
