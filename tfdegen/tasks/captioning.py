@@ -40,6 +40,7 @@ class Captioning(Seeing):
 
     def __init__(self, run: Run) -> None:
         self._photographs = functools.cache(self._read_photographs)
+        self._sentences = functools.cache(self._read_sentences)
         self._words = functools.cache(self._split_words)
         self._captions = functools.cache(self._encode_captions)
         super().__init__(run)
@@ -121,7 +122,7 @@ class Captioning(Seeing):
             yield score
 
     def training_sentences(self) -> list[str]:
-        return records.read_sentences(self._folder, self._manifest.split("train", self._folder))
+        return self._sentences("train")
 
     def pictures(self, split: str, rows: Sequence[int]) -> list[Picture]:
         photographs = self._photographs(split)
@@ -171,6 +172,9 @@ class Captioning(Seeing):
 
     def _read_photographs(self, split: str) -> records.Photographs:
         return records.Photographs.read(self._folder, self._manifest.split(split, self._folder))
+
+    def _read_sentences(self, split: str) -> list[str]:
+        return records.read_sentences(self._folder, self._manifest.split(split, self._folder))
 
     def _split_words(self, split: str) -> list[list[str]]:
         # TensorFlow Text takes seconds to import, and captioning an image does not need it.
