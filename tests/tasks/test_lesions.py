@@ -13,8 +13,11 @@ WEIGHT_KINDS = ("pruning", "weight_noise")
 
 
 def every_lesion(strength):
+    # The toy's map from the image shrugs off weight noise of 4 on some processors.
+    scales = {name: 4 if kind.strongest > 1 else 1 for name, kind in KINDS.items()}
+    scales["weight_noise"] = 16
     return [
-        Lesion(name, strength * (16 if kind.strongest > 1 else 1), site, schedule, seed=5)
+        Lesion(name, strength * scales[name], site, schedule, seed=5)
         for name, kind in KINDS.items()
         for site in (["output"] if name == "temperature" else SITES)
         for schedule in kind.schedules
