@@ -11,7 +11,7 @@ import scipy.optimize
 import scipy.sparse
 import scipy.special
 
-from tfdegen import settings
+from tfdegen.formats import schema
 from tfdegen.shapeworld import Batch, Dataset, split_words
 
 Features = list[Hashable]
@@ -74,7 +74,7 @@ def measure(dataset: Dataset, count: int = 20_000, split: str = "train") -> dict
 
 
 def main() -> None:
-    bundled = sorted(path.stem for path in (settings.BUNDLED / "datasets").glob("*.yaml"))
+    bundled = sorted(path.stem for path in (schema.BUNDLED / "datasets").glob("*.yaml"))
     print(f"{'accuracy':<16}{'caption only':>14}{'world only':>12}")
     for name in sys.argv[1:] or bundled:
         scores = measure(Dataset.load(name))

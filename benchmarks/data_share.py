@@ -10,7 +10,7 @@ import numpy as np
 import tabulate
 
 from tfdegen import config, machine
-from tfdegen.runs import Run
+from tfdegen.store.runs import Run
 
 _CONFIGS = ("recognition", "oneshape", "multishape", "multishape_best", "demo")
 # Scenes are made in blocks, and these steps span whole ones.

@@ -13,8 +13,8 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from tfdegen.shapeworld import Dataset
-from tfdegen.shapeworld.config import WorldSettings
-from tfdegen.shapeworld.shapes import COLORS, SHAPES
+from tfdegen.shapeworld.generation.config import WorldSettings
+from tfdegen.shapeworld.world.shapes import COLORS, SHAPES
 
 TARGETS = {
     **dict.fromkeys(["oneshape", "multishape", "spatial"], 10_000),

@@ -10,10 +10,10 @@ from PIL import Image
 from benchmarks import synthetic, timing
 from benchmarks.timing import Materials
 from tfdegen import config
+from tfdegen.images import vgg16
 from tfdegen.jobs.export import export
 from tfdegen.jobs.train import train
-from tfdegen.nn import vgg16
-from tfdegen.runs import Run
+from tfdegen.store.runs import Run
 from tfdegen.tasks import catalogue
 from tfdegen.tasks.task import Task
 from tfdegen.training import checkpoints

@@ -16,8 +16,8 @@ machine.prepare()
 
 def encode(materials: Materials) -> Timing:
     machine.start_tensorflow_for_encoding()
-    from tfdegen.caption_files import CaptionedImage
     from tfdegen.data.records import Photographs
+    from tfdegen.formats.caption_files import CaptionedImage
     from tfrecords_builder.build import Builder
 
     splits = {

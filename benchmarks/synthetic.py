@@ -8,9 +8,10 @@ import tensorflow as tf
 import wordfreq
 from PIL import Image
 
-from tfdegen.caption_files import CaptionedImage
 from tfdegen.data import manifest, records
-from tfdegen.nn import vgg16
+from tfdegen.formats.caption_files import CaptionedImage
+from tfdegen.images import vgg16
+from tfdegen.store import files
 
 _TOPICS, _CAPTIONS, _SHARD = 64, 5, 2048
 # Flickr8k's words in a caption.
@@ -54,6 +55,6 @@ def write_records(folder: Path, sizes: dict[str, int], vocabulary: int) -> None:
             with tf.io.TFRecordWriter(str(path)) as writer:
                 for number in numbers:
                     writer.write(record(f"{split}{number}", number))
-            shards.append(manifest.Shard(path.name, len(numbers), manifest.sha256(path)))
+            shards.append(manifest.Shard(path.name, len(numbers), files.sha256(path)))
         splits[split] = manifest.Split(size, _CAPTIONS * size, tuple(shards), split, {})
     manifest.Manifest(vgg16.find_weights(vgg16.PAPER_WEIGHTS)[0], splits).write(folder)

@@ -15,8 +15,9 @@ PLACES = {
 }
 PROGRAM = """
 import sys
-from tfdegen import cli, config, settings
-assert str(settings.BUNDLED).startswith(sys.path[0]), settings.BUNDLED
+from tfdegen import cli, config
+from tfdegen.formats import schema
+assert str(schema.BUNDLED).startswith(sys.path[0]), schema.BUNDLED
 config.load("shapeworld/demo")
 sys.exit(cli.main("generate --dataset=spatial --count=4 --format=html --output_dir=out".split()))
 """

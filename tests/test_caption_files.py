@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from tfdegen.caption_files import read_captions
 from tfdegen.errors import UserError
+from tfdegen.formats.caption_files import read_captions
 
 EXPECTED = {"a.jpg": ("A dog, wet", "Ein Hund läuft"), "b é.png": ('犬 "x"',)}
 COCO = {

@@ -3,20 +3,21 @@ import sys
 
 import pytest
 
-from tfdegen import cli, config, lesion, settings, workers
+from tfdegen import cli, config, lesion, workers
 from tfdegen.errors import UserError
+from tfdegen.formats import schema
 
 BUNDLED = [
     f"{folder}/{path.stem}"
     for folder in ("captioning", "shapeworld", "language")
-    for path in (settings.BUNDLED / folder).glob("*.yaml")
+    for path in (schema.BUNDLED / folder).glob("*.yaml")
 ]
 
 
 @pytest.mark.parametrize("name", BUNDLED)
 def test_bundled_configs_load_and_round_trip(name):
     loaded = config.load(name)
-    assert config.from_document(settings.as_document(loaded), name) == loaded
+    assert config.from_document(schema.as_document(loaded), name) == loaded
 
 
 def test_the_coco_configs_have_the_papers_settings():

@@ -13,8 +13,9 @@ import tensorflow as tf
 import yaml
 
 from tests.toys import toy_config, weights_in
-from tfdegen import files, settings
-from tfdegen.runs import Run
+from tfdegen.formats import schema
+from tfdegen.store import files
+from tfdegen.store.runs import Run
 
 
 @pytest.fixture
@@ -37,7 +38,7 @@ def fill_disk(monkeypatch):
 
 def test_training_survives_a_full_disk_at_random_writes(toy_data, tmp_path, tfdegen, fill_disk):
     chosen = toy_config("model.train_dropout=0.2", "training.steps=8", "training.evaluate_every=2")
-    (tmp_path / "toy.yaml").write_text(yaml.safe_dump(settings.as_document(chosen)))
+    (tmp_path / "toy.yaml").write_text(yaml.safe_dump(schema.as_document(chosen)))
     command = ["train", f"--config={tmp_path / 'toy.yaml'}", f"--data_dir={toy_data}"]
     assert tfdegen(*command, f"--workdir={tmp_path / 'unbroken'}")[0] == 0
     for writes in random.Random(0).sample(range(2, 5), 2):

@@ -10,8 +10,8 @@ import pytest
 from tfdegen.errors import UserError
 from tfdegen.jobs.train import train
 from tfdegen.lesion import Lesion
-from tfdegen.runs import Run
-from tfdegen.sweeps import Sweep
+from tfdegen.store.runs import Run
+from tfdegen.store.sweeps import Sweep
 from tfdegen.tasks import catalogue
 
 STORED = Path(__file__).parent / "stored" / "version_1"

@@ -10,8 +10,9 @@ import pytest
 from PIL import Image
 
 from tfdegen import cli, config
-from tfdegen.caption_files import CaptionedImage
 from tfdegen.data import manifest
+from tfdegen.formats.caption_files import CaptionedImage
+from tfdegen.store import files
 
 COLOURS = ("red", "green", "blue", "black")
 SUBJECTS = ("dog runs", "cat sits on a mat", "bird flies over the tall trees")
@@ -47,17 +48,17 @@ def write_toy_records(folder, sizes=(("train", 96), ("validation", 24), ("test",
                 image = CaptionedImage(name, name, (text, f"{text.capitalize()}."))
                 key = int(generator.integers(2**62))
                 writer.write(records.serialize(image, features, key, thumbnail.getvalue()))
-        shard = manifest.Shard(path.name, size, manifest.sha256(path))
+        shard = manifest.Shard(path.name, size, files.sha256(path))
         splits[split] = manifest.Split(size, 2 * size, (shard,), split, {})
     manifest.Manifest(manifest.Encoder("toy", "torch", "0" * 64), splits).write(folder)
     return folder
 
 
 def toy_config(*assignments):
-    from tfdegen import settings
+    from tfdegen.formats import schema
 
     document = json.loads(json.dumps(TOY))
-    settings.override(document, assignments)
+    schema.override(document, assignments)
     return config.from_document(document, "toy")
 
 

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from tfdegen import settings
 from tfdegen.errors import UserError
+from tfdegen.formats import schema
 from tfdegen.lesion import Lesion, Seed
 
 Count = Annotated[int, Field(ge=1)]
@@ -17,7 +17,7 @@ Amount = Annotated[float, Field(ge=0)]
 
 
 @dataclasses.dataclass(frozen=True)
-class Training(settings.Settings):
+class Training(schema.Settings):
     steps: Count = 100_000
     # Over all replicas.
     batch_size: Count = 150
@@ -38,7 +38,7 @@ class Training(settings.Settings):
 
 
 @dataclasses.dataclass(frozen=True)
-class Words(settings.Settings):
+class Words(schema.Settings):
     """The parts that every network with a recurrent text side has."""
 
     cell: Literal["gru", "lstm"] = "gru"
@@ -70,7 +70,7 @@ class Decoder(Words):
 
 
 @dataclasses.dataclass(frozen=True)
-class Vision(settings.Settings):
+class Vision(schema.Settings):
     """A convolutional network over ShapeWorld's scenes."""
 
     vision: Literal["original", "small", "none"] = "original"
@@ -137,20 +137,20 @@ class Game(Vision):
 
 
 @dataclasses.dataclass(frozen=True)
-class Scenes(settings.Settings):
+class Scenes(schema.Settings):
     # A bundled data set or a YAML file. With --data_dir, that folder's own is used instead.
     dataset: str = "multishape"
     captions_per_image: Count = 1
 
 
 @dataclasses.dataclass(frozen=True)
-class Text(settings.Settings):
+class Text(schema.Settings):
     vocabulary_size: Count = 10_000
     min_word_count: Count = 1
 
 
 @dataclasses.dataclass(frozen=True)
-class Recovery(settings.Settings):
+class Recovery(schema.Settings):
     """Start from another run's best weights, and train on with a lesion in place for good."""
 
     workdir: str
@@ -162,7 +162,7 @@ class Recovery(settings.Settings):
 
 
 @dataclasses.dataclass(frozen=True)
-class Config(settings.Settings):
+class Config(schema.Settings):
     task: str
     seed: Seed = 0
     model: Any = None
@@ -212,8 +212,8 @@ TASKS: dict[str, type[Config]] = {
 
 
 def load(name_or_path: str | Path, assignments: Iterable[str] = ()) -> Config:
-    document = settings.read_yaml(name_or_path, "captioning", "shapeworld", "language")
-    settings.override(document, assignments)
+    document = schema.read_yaml(name_or_path, "captioning", "shapeworld", "language")
+    schema.override(document, assignments)
     return from_document(document, name_or_path)
 
 
@@ -221,4 +221,4 @@ def from_document(document: dict[str, Any], source: str | Path) -> Config:
     task = document.get("task")
     if not isinstance(task, str) or task not in TASKS:
         raise UserError(f"{source}: `task` must be one of {', '.join(TASKS)}, not {task!r}")
-    return settings.build(TASKS[task], document, source)
+    return schema.build(TASKS[task], document, source)

@@ -8,8 +8,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from tfdegen import settings
 from tfdegen.errors import UserError
+from tfdegen.formats import schema
 
 Site = Literal["features", "first_state", "embedding", "state", "output"]
 Schedule = Literal["step", "utterance", "patient", "progressive"]
@@ -43,7 +43,7 @@ KINDS = {
 
 
 @dataclasses.dataclass(frozen=True)
-class Lesion(settings.Settings):
+class Lesion(schema.Settings):
     """The default is the intact network. `docs/lesions.md` defines each kind, site and schedule."""
 
     kind: str = "dropout"
@@ -104,7 +104,7 @@ class Lesion(settings.Settings):
 
 
 @dataclasses.dataclass(frozen=True)
-class Series(settings.Settings):
+class Series(schema.Settings):
     """One lesion at several strengths."""
 
     kind: str = "dropout"
@@ -125,7 +125,7 @@ class Series(settings.Settings):
 
 
 @dataclasses.dataclass(frozen=True)
-class Study(settings.Settings):
+class Study(schema.Settings):
     """The conditions of a sweep or a cohort."""
 
     lesions: Annotated[tuple[Series, ...], Field(min_length=1)]
@@ -137,7 +137,7 @@ class Study(settings.Settings):
 
 
 def read_study(name_or_path: str | Path) -> Study:
-    return settings.build(Study, settings.read_yaml(name_or_path, "lesions"), name_or_path)
+    return schema.build(Study, schema.read_yaml(name_or_path, "lesions"), name_or_path)
 
 
 def choose(lesion: str | None, inference_dropout: float | None, seed: int | None) -> Lesion:
@@ -147,8 +147,8 @@ def choose(lesion: str | None, inference_dropout: float | None, seed: int | None
     if not lesion:
         document, source = {"strength": inference_dropout or 0.0}, "--inference_dropout"
     elif Path(lesion).is_file() or lesion.endswith((".yaml", ".yml")):
-        document, source = settings.read_yaml(lesion), lesion
+        document, source = schema.read_yaml(lesion), lesion
     else:
         inline = lesion.strip("{} ").replace("=", ": ")
-        document, source = settings.parse_yaml(f"{{{inline}}}", "--lesion"), "--lesion"
-    return settings.build(Lesion, document if seed is None else {**document, "seed": seed}, source)
+        document, source = schema.parse_yaml(f"{{{inline}}}", "--lesion"), "--lesion"
+    return schema.build(Lesion, document if seed is None else {**document, "seed": seed}, source)

@@ -11,8 +11,8 @@ from typing import TypeVar
 
 import tqdm
 
-from tfdegen import files
 from tfdegen.errors import UserError
+from tfdegen.store import files
 
 Item = TypeVar("Item")
 

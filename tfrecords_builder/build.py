@@ -15,11 +15,14 @@ from pathlib import Path
 import tensorflow as tf
 import tqdm
 
-from tfdegen import files, workers
-from tfdegen.caption_files import CaptionedImage
+from tfdegen import workers
 from tfdegen.data import manifest, records
 from tfdegen.errors import UserError
-from tfdegen.nn import encoding, images, vgg16
+from tfdegen.formats.caption_files import CaptionedImage
+from tfdegen.formats.text import read_json
+from tfdegen.images import encoding, vgg16
+from tfdegen.images.decoding import fingerprint
+from tfdegen.store import files
 
 _BATCHES_PER_SHARD = 128
 UNCAPTIONED = "uncaptioned"
@@ -151,7 +154,7 @@ def _encode_batch(batch: _Batch, folder: Path, encode: Encode) -> int:
     serialized = []
     if readable:
         pixels = tf.constant(loaded.pixels)
-        features, fingerprints = encode(pixels).numpy(), images.fingerprint(pixels).numpy()
+        features, fingerprints = encode(pixels).numpy(), fingerprint(pixels).numpy()
         rows = zip(readable, features, fingerprints, loaded.thumbnails, strict=True)
         serialized = [records.serialize(*row) for row in rows]
     batch.save(serialized, loaded.failures)
@@ -176,13 +179,13 @@ def _join(
         with files.replacing(path) as temporary, temporary.open("wb") as shard:
             for batch in batches[start : start + _BATCHES_PER_SHARD]:
                 shard.write(batch.records.read_bytes())
-                failures = files.read_json(batch.failures)
+                failures = read_json(batch.failures)
                 for row, image in enumerate(batch.images):
                     if reason := failures.get(str(row)):
                         skipped[reason].append(image.file_name)
                     else:
                         count, captions = count + 1, captions + len(image.captions)
-        shards.append(manifest.Shard(path.name, count, manifest.sha256(path)))
+        shards.append(manifest.Shard(path.name, count, files.sha256(path)))
     total = sum(shard.images for shard in shards)
     if not total:
         for batch in batches:

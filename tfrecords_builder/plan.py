@@ -6,9 +6,9 @@ import os
 import unicodedata
 from pathlib import Path, PurePosixPath
 
-from tfdegen import files
-from tfdegen.caption_files import CaptionedImage, read_captions
 from tfdegen.errors import UserError
+from tfdegen.formats.caption_files import CaptionedImage, read_captions
+from tfdegen.formats.text import read_text
 
 
 def choose_images(
@@ -36,7 +36,7 @@ def choose_images(
 def _listed(images: list[CaptionedImage], image_list: Path, source: Path) -> list[CaptionedImage]:
     known = {PurePosixPath(image.file_name).name: image for image in images}
     known |= {image.file_name: image for image in images}
-    names = dict.fromkeys(filter(None, map(str.strip, files.read_text(image_list).splitlines())))
+    names = dict.fromkeys(filter(None, map(str.strip, read_text(image_list).splitlines())))
     if 2 * sum(name in known for name in names) <= len(names):
         example = next((f", such as '{name}'" for name in names if name not in known), "")
         raise UserError(

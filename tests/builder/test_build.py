@@ -10,7 +10,7 @@ from PIL import Image
 
 from tfdegen.data.manifest import Manifest
 from tfdegen.data.records import FEATURES, Photographs
-from tfdegen.nn import vgg16
+from tfdegen.images import vgg16
 from tfrecords_builder import build, cli
 
 COUNT = 70

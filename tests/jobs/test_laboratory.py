@@ -9,7 +9,7 @@ import pytest
 from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 
 from tests.toys import toy_caption, weights_in
-from tfdegen import files
+from tfdegen.formats.text import read_json
 from tfdegen.jobs.cohort import cohort
 from tfdegen.jobs.recover import recover
 from tfdegen.jobs.sweep import sweep
@@ -161,7 +161,7 @@ def test_recovery_regains_accuracy_with_the_lesion_still_in_place(
     toy_run, toy_task, tmp_path, lesion
 ):
     run, _ = recover(toy_run, tmp_path, lesion, ["training.steps=90"])
-    curve = [entry["validation"]["bleu_4"] for entry in files.read_json(run.history)]
+    curve = [entry["validation"]["bleu_4"] for entry in read_json(run.history)]
     assert curve[0] < 80 < curve[-1]
     assert run.curves.is_file()
     if lesion.kind == "pruning":

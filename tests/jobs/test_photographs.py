@@ -13,9 +13,9 @@ from PIL import Image
 from tests.toys import serve, toy_caption, toy_config
 from tfdegen.data.manifest import Manifest
 from tfdegen.data.records import Photographs
+from tfdegen.images import encoding, vgg16
 from tfdegen.jobs.export import export
 from tfdegen.jobs.train import train
-from tfdegen.nn import encoding, vgg16
 from tfrecords_builder import build, plan
 
 

@@ -6,11 +6,12 @@ import pytest
 import tensorflow as tf
 from PIL import Image, ImageOps
 
-from tfdegen.nn import encoding, images, winograd
+from tfdegen.images import encoding, winograd
+from tfdegen.images.decoding import decode
 
 NOISE = np.random.default_rng(0).integers(256, size=(3, 5, 4), dtype=np.uint8)
 PICTURE = Image.fromarray(NOISE).resize((50, 30), Image.Resampling.BILINEAR)
-decode = tf.function(images.decode, [tf.TensorSpec([], tf.string)])
+decode = tf.function(decode, [tf.TensorSpec([], tf.string)])
 
 
 def encoded(picture, kind, **options):

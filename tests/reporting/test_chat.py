@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tfdegen.formats.spoken import spoken_words
 from tfdegen.reporting.chat import Utterance, write_chat
-from tfdegen.reporting.spoken import spoken_words
 from tfdegen.scoring.transcripts import read_transcripts
 
 

@@ -15,8 +15,8 @@ from pycocoevalcap.rouge.rouge import Rouge
 from scipy import stats
 
 from tfdegen.errors import UserError
-from tfdegen.scoring import divergence, intervals
-from tfdegen.scoring.captions import CaptionScorer
+from tfdegen.scoring import intervals
+from tfdegen.scoring.captions import CaptionScorer, divergence
 
 needs_java = pytest.mark.skipif(not shutil.which("java"), reason="needs Java")
 REFERENCES = [

@@ -7,9 +7,9 @@ from textcomplexity import surface
 from textcomplexity.utils.text import Text
 from textcomplexity.utils.token import Token
 
-from tfdegen.reporting.spoken import spoken_words
-from tfdegen.scoring.patterns import NormalSpeech
+from tfdegen.formats.spoken import spoken_words
 from tfdegen.scoring.speech import MEASURES, measure_condition, measure_speech
+from tfdegen.scoring.speech.patterns import NormalSpeech
 
 NORMAL = NormalSpeech(["A man in a red hat rides a horse.", "A small white kitten with a collar."])
 

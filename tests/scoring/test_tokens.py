@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
 
-from tfdegen.scoring.tokens import tokenize
+from tfdegen.scoring.captions.tokens import tokenize
 
 needs_java = pytest.mark.skipif(not shutil.which("java"), reason="needs Java")
 SENTENCES = [

@@ -6,8 +6,10 @@ from PIL import Image, ImageDraw
 
 from tests.shapeworld import reference
 from tfdegen.errors import UserError
-from tfdegen.shapeworld import Dataset, dots, rendering
-from tfdegen.shapeworld.config import DOT_LAYOUTS
+from tfdegen.shapeworld import Dataset
+from tfdegen.shapeworld.generation import dots
+from tfdegen.shapeworld.generation.config import DOT_LAYOUTS
+from tfdegen.shapeworld.world import rendering
 
 
 @pytest.fixture

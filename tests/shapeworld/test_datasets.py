@@ -11,17 +11,18 @@ import pytest
 
 from benchmarks import balance
 from tests.shapeworld import reference
-from tfdegen import settings, shapeworld
+from tfdegen import shapeworld
 from tfdegen.errors import UserError
+from tfdegen.formats import schema
 from tfdegen.shapeworld import Dataset, neighbors, split_words
 
-BUNDLED = sorted(path.stem for path in (settings.BUNDLED / "datasets").glob("*.yaml"))
+BUNDLED = sorted(path.stem for path in (schema.BUNDLED / "datasets").glob("*.yaml"))
 load = functools.cache(Dataset.load)
 
 
 def changed(name, *assignments):
     document = load(name).to_document()
-    settings.override(document, assignments)
+    schema.override(document, assignments)
     return Dataset.from_document(document)
 
 

@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from tests.shapeworld import trees
 from tfdegen import shapeworld
 from tfdegen.shapeworld import Dataset, evaluate
-from tfdegen.shapeworld.english import NODES
-from tfdegen.shapeworld.german import GERMAN
+from tfdegen.shapeworld.language.english import NODES
+from tfdegen.shapeworld.language.german import GERMAN
 
 TRANSLATIONS = {
     "There is a red circle.": "Es gibt einen roten Kreis.",

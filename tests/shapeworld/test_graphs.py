@@ -12,7 +12,7 @@ from tests.shapeworld import trees
 from tfdegen import cli
 from tfdegen.shapeworld import parse
 from tfdegen.shapeworld.graphs import to_dmrs, to_mrs
-from tfdegen.shapeworld.shapes import COLORS, SHAPES
+from tfdegen.shapeworld.world.shapes import COLORS, SHAPES
 
 quick = functools.partial(settings, deadline=None, derandomize=True, database=None)
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from tests.shapeworld import reference, trees
 from tfdegen import shapeworld
 from tfdegen.shapeworld import Worlds, evaluate, judge, neighbors, parse, realize, split_words
-from tfdegen.shapeworld.scene import Scene
+from tfdegen.shapeworld.meaning.scene import Scene
 
 quick = functools.partial(settings, deadline=None, derandomize=True, database=None)
 SCENE = reference.world(

@@ -11,12 +11,12 @@ from tests.shapeworld import reference, trees
 from tfdegen import shapeworld
 from tfdegen.errors import UserError
 from tfdegen.shapeworld import Dataset, evaluate
+from tfdegen.shapeworld.generation.languages import wider_english
 from tfdegen.shapeworld.graphs import to_mrs
-from tfdegen.shapeworld.languages import wider_english
-from tfdegen.shapeworld.paraphrase import RULES, paraphrase
-from tfdegen.shapeworld.phrases import Kind
-from tfdegen.shapeworld.predicates import RELATIONS, Is, Relation
-from tfdegen.shapeworld.sentences import Compound, Exists, Statement
+from tfdegen.shapeworld.language.paraphrase import RULES, paraphrase
+from tfdegen.shapeworld.meaning.phrases import Kind
+from tfdegen.shapeworld.meaning.predicates import RELATIONS, Is, Relation
+from tfdegen.shapeworld.meaning.sentences import Compound, Exists, Statement
 
 quick = functools.partial(settings, deadline=None, derandomize=True, database=None)
 GRAMMAR = wider_english()

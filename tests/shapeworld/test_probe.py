@@ -10,9 +10,9 @@ from PIL import Image
 
 from tests.shapeworld import reference
 from tfdegen.jobs.probe import probe
-from tfdegen.shapeworld import suites
-from tfdegen.shapeworld.phenomena import PHENOMENA
-from tfdegen.shapeworld.suites import Suite
+from tfdegen.shapeworld.generation import suites
+from tfdegen.shapeworld.generation.phenomena import PHENOMENA
+from tfdegen.shapeworld.generation.suites import Suite
 
 SUITE = Suite(pairs=20)
 COLOR_TESTS = {"color", "binding", "same_color", "withheld"}

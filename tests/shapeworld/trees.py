@@ -2,11 +2,11 @@
 
 from hypothesis import strategies as st
 
-from tfdegen.shapeworld.phrases import Extreme, Kind, Nearest, The
-from tfdegen.shapeworld.predicates import RELATIONS, Is, Proximity, Relation
-from tfdegen.shapeworld.quantifiers import FRACTIONS, Count, Proportion, Ratio
-from tfdegen.shapeworld.sentences import Compound, Exists, Statement
-from tfdegen.shapeworld.tallies import Difference, Multiple
+from tfdegen.shapeworld.meaning.count_comparisons import Difference, Multiple
+from tfdegen.shapeworld.meaning.phrases import Extreme, Kind, Nearest, The
+from tfdegen.shapeworld.meaning.predicates import RELATIONS, Is, Proximity, Relation
+from tfdegen.shapeworld.meaning.quantifiers import FRACTIONS, Count, Proportion, Ratio
+from tfdegen.shapeworld.meaning.sentences import Compound, Exists, Statement
 
 
 def below(limit):

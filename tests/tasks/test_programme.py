@@ -15,9 +15,9 @@ from tfdegen.jobs.most import most
 from tfdegen.jobs.probe import probe
 from tfdegen.jobs.train import train
 from tfdegen.lesion import Lesion, Series, Study
-from tfdegen.runs import Run
-from tfdegen.shapeworld import rendering
-from tfdegen.shapeworld.suites import Suite
+from tfdegen.shapeworld.generation.suites import Suite
+from tfdegen.shapeworld.world import rendering
+from tfdegen.store.runs import Run
 from tfdegen.tasks import catalogue
 
 BRIEF = ["training.batch_size=16", "training.validation_examples=32", "training.warmup_steps=0"]

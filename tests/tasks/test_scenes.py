@@ -12,8 +12,8 @@ from tfdegen.jobs.export import export
 from tfdegen.jobs.train import train
 from tfdegen.lesion import Lesion
 from tfdegen.nn.fusion import FUSIONS
-from tfdegen.runs import Run
-from tfdegen.shapeworld import assessing
+from tfdegen.shapeworld.judging import diagnosis
+from tfdegen.store.runs import Run
 from tfdegen.tasks import catalogue
 
 BRIEF = ["training.batch_size=16", "training.validation_examples=32", "training.warmup_steps=0"]
@@ -204,12 +204,12 @@ def test_the_smallest_edit_names_the_error(sentence, kind, targets):
         [scene(("red", "square", 0.2), ("blue", "circle", 0.8))]
     )
     known = {*shapeworld.COLOR_NAMES, *shapeworld.SHAPE_NAMES, "a", "left", "right", "above", "no"}
-    assert assessing.diagnose([sentence], worlds, known) == [assessing.Error(kind, targets)]
+    assert diagnosis.diagnose([sentence], worlds, known) == [diagnosis.Error(kind, targets)]
 
 
 def test_informativeness_counts_the_scenes_ruled_out():
     others = [scene(("red", "square", 0.5))] * 3 + [scene(("blue", "square", 0.5))] * 12
-    bits = assessing.Informativeness(shapeworld.Worlds.from_records(others))
+    bits = diagnosis.Informativeness(shapeworld.Worlds.from_records(others))
     assert [bits(f"there is a {words}") for words in ("shape", "red shape", "green square")] == [
         0,
         2,

@@ -9,11 +9,13 @@ import tensorflow as tf
 from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 
 from tests.toys import toy_caption, toy_config, weights_in, write_toy_records
-from tfdegen import config, files
+from tfdegen import config
 from tfdegen.errors import UserError
+from tfdegen.formats.text import read_json
 from tfdegen.jobs.train import train
 from tfdegen.lesion import Lesion
-from tfdegen.runs import Run
+from tfdegen.store import files
+from tfdegen.store.runs import Run
 from tfdegen.tasks import catalogue
 from tfdegen.tasks.captioning import Captioning
 from tfdegen.training import checkpoints
@@ -65,8 +67,7 @@ def test_sigterm_saves_and_the_resumed_run_equals_an_unbroken_one(
     train(NOISY, tmp_path, toy_data)
     np.testing.assert_equal(weights_in(run.last_checkpoint), weights_in(unbroken.last_checkpoint))
     ours, expected = (
-        [entry | {"seconds": 0} for entry in files.read_json(each.history)]
-        for each in (run, unbroken)
+        [entry | {"seconds": 0} for entry in read_json(each.history)] for each in (run, unbroken)
     )
     assert ours == expected
 

@@ -12,9 +12,9 @@ import numpy as np
 import yaml
 
 from tests.toys import toy_config, weights_in
-from tfdegen import settings
+from tfdegen.formats import schema
 from tfdegen.jobs.train import train
-from tfdegen.runs import Run
+from tfdegen.store.runs import Run
 from tfdegen.training import checkpoints
 
 CONFIG = toy_config(
@@ -45,7 +45,7 @@ def cluster(arguments):
 
 
 def test_two_workers_match_one_even_after_one_is_killed(toy_data, tmp_path):
-    (tmp_path / "toy.yaml").write_text(yaml.safe_dump(settings.as_document(CONFIG)))
+    (tmp_path / "toy.yaml").write_text(yaml.safe_dump(schema.as_document(CONFIG)))
     run = Run(tmp_path / "two", CONFIG, toy_data, {})
     arguments = [
         "train",

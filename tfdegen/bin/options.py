@@ -58,7 +58,7 @@ def lesion(values: flags.FlagValues) -> "Lesion":
 
 def trained(workdir: str) -> Path:
     """Finds a wrong folder before TensorFlow takes its seconds to load."""
-    from tfdegen.runs import Run
+    from tfdegen.store.runs import Run
 
     return Run.open_trained(Path(workdir)).folder
 

@@ -39,9 +39,10 @@ def define_flags(values: flags.FlagValues) -> None:
 
 
 def run(values: flags.FlagValues, arguments: list[str]) -> None:
-    from tfdegen import lesion, settings
+    from tfdegen import lesion
+    from tfdegen.formats import schema
     from tfdegen.jobs import probe
-    from tfdegen.shapeworld.suites import Suite
+    from tfdegen.shapeworld.generation.suites import Suite
 
     models = [name for name in (values.model, values.workdir, values.predictions) if name]
     if len(models) + values.export != 1:
@@ -55,8 +56,8 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
     document = probe.read_suite(Path(values.suite)) if values.suite else {}
     chosen = {"pairs": values.count, "seed": values.seed, "phenomena": values.phenomena}
     document |= {key: value for key, value in chosen.items() if value is not None}
-    settings.override(document, values.set)
-    suite, output_dir = settings.build(Suite, document, "the suite"), Path(values.output_dir)
+    schema.override(document, values.set)
+    suite, output_dir = schema.build(Suite, document, "the suite"), Path(values.output_dir)
     if values.export:
         folder, images = probe.export(suite, output_dir), 2 * suite.pairs * len(suite.phenomena)
         if values.json:

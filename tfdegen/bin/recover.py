@@ -15,7 +15,7 @@ def define_flags(values: flags.FlagValues) -> None:
 
 def run(values: flags.FlagValues, arguments: list[str]) -> None:
     from tfdegen.lesion import choose
-    from tfdegen.runs import Run
+    from tfdegen.store.runs import Run
 
     lesion, source = (
         choose(values.lesion, None, values.seed),

@@ -1,12 +1,13 @@
 """`manifest.json`: what a folder of records holds, and which encoder made it. No TensorFlow."""
 
 import dataclasses
-import hashlib
 from pathlib import Path
 from typing import Literal
 
-from tfdegen import files, settings
 from tfdegen.errors import UserError
+from tfdegen.formats import schema
+from tfdegen.formats.text import read_json
+from tfdegen.store import files
 
 FORMAT_VERSION = 1
 FILE_NAME = "manifest.json"
@@ -14,7 +15,7 @@ SPLITS = ("train", "validation", "test")
 
 
 @dataclasses.dataclass(frozen=True)
-class Encoder(settings.Settings):
+class Encoder(schema.Settings):
     """VGG16 weights. The checksum identifies them; `weights` says where to find them again."""
 
     weights: str = dataclasses.field(compare=False)
@@ -23,14 +24,14 @@ class Encoder(settings.Settings):
 
 
 @dataclasses.dataclass(frozen=True)
-class Shard(settings.Settings):
+class Shard(schema.Settings):
     file: str
     images: int
     sha256: str
 
 
 @dataclasses.dataclass(frozen=True)
-class Split(settings.Settings):
+class Split(schema.Settings):
     images: int
     captions: int
     shards: tuple[Shard, ...]
@@ -41,7 +42,7 @@ class Split(settings.Settings):
 
 
 @dataclasses.dataclass(frozen=True)
-class Manifest(settings.Settings):
+class Manifest(schema.Settings):
     encoder: Encoder
     splits: dict[str, Split]
     format_version: int = FORMAT_VERSION
@@ -51,12 +52,12 @@ class Manifest(settings.Settings):
         path = folder / FILE_NAME
         if not path.is_file():
             raise UserError(f"{folder} has no {FILE_NAME}; make records with tfrecords_builder")
-        document = files.read_json(path)
+        document = read_json(path)
         files.check_format_version(document, FORMAT_VERSION, path)
-        return settings.build(cls, document, path)
+        return schema.build(cls, document, path)
 
     def write(self, folder: Path) -> None:
-        files.write_json(folder / FILE_NAME, settings.as_document(self))
+        files.write_json(folder / FILE_NAME, schema.as_document(self))
 
     def split(self, name: str, folder: Path) -> Split:
         if name not in self.splits:
@@ -67,12 +68,7 @@ class Manifest(settings.Settings):
         return self.splits[name]
 
 
-def sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def is_intact(shard: Shard, folder: Path) -> bool:
     """A TFRecord file that is cut between two records reads without error, hence the checksum."""
     path = folder / shard.file
-    return path.is_file() and sha256(path) == shard.sha256
+    return path.is_file() and files.sha256(path) == shard.sha256

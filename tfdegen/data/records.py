@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
-from tfdegen.caption_files import CaptionedImage
 from tfdegen.data import manifest
 from tfdegen.errors import UserError
+from tfdegen.formats.caption_files import CaptionedImage
 
 FEATURES = 4096
 _SCHEMA = {

@@ -7,7 +7,8 @@ from pathlib import Path
 import tensorflow as tf
 
 from tfdegen.errors import UserError
-from tfdegen.shapeworld import Batch, Dataset, Worlds, folders
+from tfdegen.shapeworld import Batch, Dataset, Worlds
+from tfdegen.shapeworld.generation import folders
 
 
 def write(path: Path, batch: Batch, pngs: Iterable[bytes]) -> None:

@@ -7,14 +7,14 @@ from typing import Any
 
 import langcodes
 
-from tfdegen import files
 from tfdegen.errors import UserError
+from tfdegen.formats.spoken import ENGLISH
 from tfdegen.reporting import tables
 from tfdegen.reporting.measures import Row, describe
-from tfdegen.reporting.spoken import ENGLISH
-from tfdegen.scoring.patterns import NormalSpeech
 from tfdegen.scoring.speech import MEASURES, measure_speech
+from tfdegen.scoring.speech.patterns import NormalSpeech
 from tfdegen.scoring.transcripts import read_transcripts
+from tfdegen.store import files
 
 _LABELS = {"path": "Transcript", "participant": "Speaker", "language": "Language"}
 _MOST_SIDE_BY_SIDE = 4

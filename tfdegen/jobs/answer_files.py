@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
-from tfdegen import files
 from tfdegen.errors import UserError
-from tfdegen.shapeworld import folders
+from tfdegen.formats.text import read_json, read_text
+from tfdegen.shapeworld.generation import folders
 
 _NAME_HEADERS = ("filename", "image", "name", "imageurl", "file")
 _TITLE_ROWS = 20
@@ -66,7 +66,7 @@ def _entries(path: Path, headers: Sequence[str]) -> Iterator[tuple[str, Any]]:
         return folders.json_lines(path)
     if path.suffix.lower() != ".json":
         return _rows(path, headers)
-    entries = files.read_json(path)
+    entries = read_json(path)
     if isinstance(entries, dict):
         entries = [{"file_name": name, headers[0]: value} for name, value in entries.items()]
     if not isinstance(entries, list):
@@ -75,7 +75,7 @@ def _entries(path: Path, headers: Sequence[str]) -> Iterator[tuple[str, Any]]:
 
 
 def _rows(path: Path, headers: Sequence[str]) -> Iterator[tuple[str, dict[str, str]]]:
-    lines = io.StringIO(files.read_text(path)).readlines()
+    lines = io.StringIO(read_text(path)).readlines()
     skipped, delimiter, names = _find_header(lines, headers, path)
     reader = csv.reader(lines[skipped:], delimiter=delimiter, skipinitialspace=True, strict=True)
     place = f"{path}, line {skipped + 1}"

@@ -6,8 +6,9 @@ from pathlib import Path
 import tensorflow as tf
 
 from tfdegen.errors import UserError
+from tfdegen.images import encoding
+from tfdegen.images.decoding import fingerprint
 from tfdegen.lesion import Lesion
-from tfdegen.nn import encoding, images
 from tfdegen.tasks import catalogue, examining
 from tfdegen.tasks.describing import Seeing
 
@@ -32,7 +33,7 @@ def caption(
         if not len(loaded.pixels):
             return start, loaded, {}
         pixels = tf.constant(loaded.pixels)
-        return start, loaded, {**see(pixels), "keys": images.fingerprint(pixels)}
+        return start, loaded, {**see(pixels), "keys": fingerprint(pixels)}
 
     failures = []
     starts = range(0, len(paths), encoding.BATCH_SIZE)

@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 import tqdm
 
-from tfdegen import files, settings
-from tfdegen.data.manifest import sha256
 from tfdegen.errors import UserError
+from tfdegen.formats import schema
+from tfdegen.formats.spoken import spoken_words
 from tfdegen.lesion import SITES, Lesion, Study
 from tfdegen.reporting import chat, figures, tables
 from tfdegen.reporting.measures import describe
-from tfdegen.reporting.spoken import spoken_words
 from tfdegen.scoring.speech import measure_speech
+from tfdegen.store import files
+from tfdegen.store.files import sha256
 from tfdegen.tasks import catalogue, examining
 from tfdegen.tasks.describing import Describing
 from tfdegen.tasks.task import Answers
@@ -54,7 +55,7 @@ def cohort(
     request = {
         "format_version": FORMAT_VERSION,
         "run": sha256(task.run.best_checkpoint),
-        "lesions": settings.as_document(study),
+        "lesions": schema.as_document(study),
         "settings": {
             "split": split,
             "pictures": len(rows),

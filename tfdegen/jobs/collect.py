@@ -9,10 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tfdegen import files, shapeworld
+from tfdegen import shapeworld
 from tfdegen.errors import UserError
 from tfdegen.jobs import answer_files, generate
-from tfdegen.shapeworld import Batch, Dataset, breakdown, folders
+from tfdegen.shapeworld import Batch, Dataset
+from tfdegen.shapeworld.generation import folders
+from tfdegen.shapeworld.judging import breakdown
+from tfdegen.store import files
 
 
 class _Sentence(NamedTuple):

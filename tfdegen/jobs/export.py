@@ -5,10 +5,10 @@ from pathlib import Path
 import keras
 import tensorflow as tf
 
-from tfdegen import files
 from tfdegen.lesion import SITES, Lesion
 from tfdegen.nn import draws, lesioning
 from tfdegen.nn.damage import Damage, Injury
+from tfdegen.store import files
 from tfdegen.tasks import catalogue, examining
 from tfdegen.tasks.serving import Serving
 from tfdegen.tasks.task import Task

@@ -12,13 +12,13 @@ import numpy as np
 import tqdm
 from scipy import special
 
-from tfdegen import files
 from tfdegen.errors import UserError
+from tfdegen.formats.spoken import ENGLISH, spoken_words
+from tfdegen.formats.text import read_json
 from tfdegen.lesion import Lesion
-from tfdegen.reporting.spoken import ENGLISH, spoken_words
-from tfdegen.scoring import profiles
+from tfdegen.scoring.speech import profiles
 from tfdegen.scoring.transcripts import Transcript, read_transcripts
-from tfdegen.sweeps import Sweep
+from tfdegen.store.sweeps import Sweep
 
 _FEWEST_UTTERANCES = 5
 _NO_FIT_BELOW = 0.002
@@ -90,7 +90,7 @@ class _Fitter:
                 f"{sweep.folder} has too little speech for each patient to fit to; sweep a "
                 "captioner or language model, with a larger --count"
             )
-        training = files.read_json(sweep.normal_speech(run))
+        training = read_json(sweep.normal_speech(run))
         self._profiler = profiles.Profiler(training, list(itertools.chain(*speakers)))
         self._models = functools.cache(lambda length: profiles.Models(self._simulate(length)))
 

@@ -11,10 +11,13 @@ from typing import Any
 import numpy as np
 import tqdm
 
-from tfdegen import files, settings
 from tfdegen.errors import UserError
+from tfdegen.formats import schema
+from tfdegen.formats.text import read_json
 from tfdegen.jobs import scene_formats
-from tfdegen.shapeworld import Batch, Dataset, folders
+from tfdegen.shapeworld import Batch, Dataset
+from tfdegen.shapeworld.generation import folders
+from tfdegen.store import files
 
 _SHARD_EXAMPLES = 4096
 _SHARD_PIXELS = 2**24
@@ -37,8 +40,8 @@ def generate(
     overwrite: bool = False,
 ) -> Path:
     """Returns the split's folder. `assignments` are KEY=VALUE changes to the data set's YAML."""
-    document = settings.read_yaml(dataset, "datasets")
-    settings.override(document, assignments)
+    document = schema.read_yaml(dataset, "datasets")
+    schema.override(document, assignments)
     source = Dataset.from_document(document, str(dataset))
     true_only = true_only or file_format == "coco"
     if source.config.captions.paired and true_only:
@@ -82,9 +85,7 @@ def write_split(
     folder, unfinished = output_dir / split, output_dir / f".unfinished-{split}"
     if _is_written(folder, request, overwrite):
         return folder
-    if not (
-        (unfinished / _REQUEST).is_file() and files.read_json(unfinished / _REQUEST) == request
-    ):
+    if not ((unfinished / _REQUEST).is_file() and read_json(unfinished / _REQUEST) == request):
         shutil.rmtree(unfinished, ignore_errors=True)
         files.write_json(unfinished / _REQUEST, request)
     _write(source, request, batches, unfinished)

@@ -6,8 +6,9 @@ from typing import Any
 
 from tfdegen import shapeworld
 from tfdegen.errors import UserError
-from tfdegen.shapeworld import english, folders
-from tfdegen.shapeworld.grammar import Grammar
+from tfdegen.shapeworld.generation import folders
+from tfdegen.shapeworld.language import english
+from tfdegen.shapeworld.language.grammar import Grammar
 
 
 @dataclasses.dataclass(frozen=True)

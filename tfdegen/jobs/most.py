@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 import tqdm
 
-from tfdegen import files, settings
-from tfdegen.data.manifest import sha256
 from tfdegen.errors import UserError
+from tfdegen.formats import schema
 from tfdegen.lesion import Lesion, Study
 from tfdegen.reporting import figures, findings, tables
 from tfdegen.scoring import intervals, weber
-from tfdegen.shapeworld import Dataset, dots
-from tfdegen.shapeworld.config import DOT_LAYOUTS, MOST_DOTS
+from tfdegen.shapeworld import Dataset
+from tfdegen.shapeworld.generation import dots
+from tfdegen.shapeworld.generation.config import DOT_LAYOUTS, MOST_DOTS
+from tfdegen.store import files
+from tfdegen.store.files import sha256
 from tfdegen.tasks import catalogue, examining
 
 FORMAT_VERSION = 1
@@ -45,7 +47,7 @@ def most(
     request = {
         "format_version": FORMAT_VERSION,
         "run": sha256(task.run.best_checkpoint),
-        "lesions": settings.as_document(study),
+        "lesions": schema.as_document(study),
         "settings": [count, split, seed, area_controlled],
     }
     rows: list[Row] = []

@@ -7,15 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from tfdegen import files, settings
 from tfdegen.errors import UserError
+from tfdegen.formats import schema
+from tfdegen.formats.text import read_json
 from tfdegen.jobs import probe_models
 from tfdegen.jobs.probe_models import Function, Predictions, Tests
 from tfdegen.lesion import Lesion
 from tfdegen.reporting import findings, tables
 from tfdegen.scoring import pairs as pair_scores
-from tfdegen.shapeworld import folders, rendering, suites
-from tfdegen.shapeworld.suites import Suite
+from tfdegen.shapeworld.generation import folders, suites
+from tfdegen.shapeworld.generation.suites import Suite
+from tfdegen.shapeworld.world import rendering
+from tfdegen.store import files
 
 FORMAT_VERSION = 1
 _SUITE = "suite.json"
@@ -46,8 +49,8 @@ def probe(
     request = {
         "format_version": FORMAT_VERSION,
         "models": [name, baseline and probe_models.name_of(baseline)],
-        "lesion": settings.as_document(lesion),
-        "suite": settings.as_document(suite),
+        "lesion": schema.as_document(lesion),
+        "suite": schema.as_document(suite),
     }
     ask = probe_models.load(model, batch_size, lesion)
     ask_baseline = probe_models.load(baseline, batch_size, Lesion()) if baseline else None
@@ -74,7 +77,7 @@ def probe(
 def export(suite: Suite, output_dir: Path) -> Path:
     """Writes the images and their metadata, as Hugging Face's `imagefolder` reads them."""
     tests, folder = suites.generate(suite), output_dir / "test"
-    request = {"format_version": FORMAT_VERSION, "suite": settings.as_document(suite)}
+    request = {"format_version": FORMAT_VERSION, "suite": schema.as_document(suite)}
     with files.exclusive(output_dir):
         files.claim(output_dir / _SUITE, request, [folder.name])
         if folder.exists():
@@ -105,9 +108,9 @@ def read_suite(folder: Path) -> dict[str, Any]:
     path = next((f / _SUITE for f in (folder, folder.parent) if (f / _SUITE).is_file()), None)
     if path is None:
         raise UserError(f"{folder} has no {_SUITE}; give the --output_dir of probe --export")
-    document = files.read_json(path)
+    document = read_json(path)
     files.check_format_version(document, FORMAT_VERSION, path)
-    return settings.as_document(settings.build(Suite, document.get("suite"), path))
+    return schema.as_document(schema.build(Suite, document.get("suite"), path))
 
 
 def summary_table(result: Result) -> str:

@@ -16,9 +16,9 @@ from tfdegen import shapeworld
 from tfdegen.errors import UserError
 from tfdegen.jobs import answer_files
 from tfdegen.lesion import Lesion
-from tfdegen.runs import Run
-from tfdegen.shapeworld.suites import Pairs
-from tfdegen.shapeworld.tree import ANY, build, flatten, leaf_fields
+from tfdegen.shapeworld.generation.suites import Pairs
+from tfdegen.shapeworld.meaning.tree import ANY, build, flatten, leaf_fields
+from tfdegen.store.runs import Run
 
 # uint8 images [N, H, W, 3] and N sentences to N scores from 0 to 1.
 Function = Callable[[np.ndarray, list[str]], Any]

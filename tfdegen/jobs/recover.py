@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from tfdegen import config as configs
-from tfdegen import settings
 from tfdegen.errors import UserError
+from tfdegen.formats import schema
 from tfdegen.jobs.train import train
 from tfdegen.lesion import Lesion
-from tfdegen.runs import Run
+from tfdegen.store.runs import Run
 from tfdegen.tasks import catalogue, examining
 from tfdegen.training import strategies
 from tfdegen.training.checkpoints import Progress
@@ -29,13 +29,13 @@ def recover(
     source = catalogue.load(workdir)
     if source.config.recovery:
         raise UserError(f"{workdir} already has a lesion; start from the intact run")
-    document = settings.as_document(source.config)
+    document = schema.as_document(source.config)
     document["training"] |= _TRAINING
-    settings.override(document, assignments)
+    schema.override(document, assignments)
     lesion = examining.resolve(source, lesion)
     document["recovery"] = {
         "workdir": str(workdir.absolute()),
-        "lesion": settings.as_document(lesion),
+        "lesion": schema.as_document(lesion),
     }
     progress = train(configs.from_document(document, "recover"), output_dir, None, num_replicas)
     return Run.open(output_dir), progress

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tfdegen import files
-from tfdegen.shapeworld import Batch, Dataset, folders
-from tfdegen.shapeworld.rendering import png
+from tfdegen.shapeworld import Batch, Dataset
+from tfdegen.shapeworld.generation import folders
+from tfdegen.shapeworld.world.rendering import png
+from tfdegen.store import files
 
 _GALLERY_EXAMPLES = 200
 _INSTRUCTIONS = [f"Write a sentence that is {truth} of the picture." for truth in ("false", "true")]

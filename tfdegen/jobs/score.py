@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
-from tfdegen import files
-from tfdegen.caption_files import MAX_CAPTION_CHARACTERS, CaptionedImage, read_captions
 from tfdegen.errors import UserError
+from tfdegen.formats.caption_files import MAX_CAPTION_CHARACTERS, CaptionedImage, read_captions
+from tfdegen.formats.text import read_json
 from tfdegen.reporting import tables
 from tfdegen.reporting.measures import describe
 from tfdegen.scoring.captions import CaptionScorer
@@ -66,7 +66,7 @@ def _index_names(images: Sequence[CaptionedImage]) -> dict[str, int]:
 
 def _read_results(path: Path) -> Iterator[tuple[str, str, str]]:
     """Yields each entry's place in the file, its image's name and its caption."""
-    document = files.read_json(path)
+    document = read_json(path)
     entries = document.get("annotations") if isinstance(document, dict) else document
     if not isinstance(entries, list) or not entries:
         raise UserError(f"{path} must hold a list of results, each like {_FORM}")

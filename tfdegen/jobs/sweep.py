@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 import tqdm
 
-from tfdegen import files, sweeps, workers
-from tfdegen.data.manifest import sha256
+from tfdegen import workers
 from tfdegen.errors import UserError
 from tfdegen.lesion import Lesion, Study
 from tfdegen.reporting import sweep_report, tables
 from tfdegen.scoring import matching
+from tfdegen.store import files, sweeps
+from tfdegen.store.files import sha256
 from tfdegen.tasks import catalogue, examining
 from tfdegen.tasks.describing import Describing
 from tfdegen.tasks.task import Answers, Scorer, Task

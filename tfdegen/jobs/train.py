@@ -7,12 +7,13 @@ from pathlib import Path
 
 import keras
 
-from tfdegen import files, workers
+from tfdegen import workers
 from tfdegen.config import Config
 from tfdegen.errors import UserError
 from tfdegen.nn import lesioning
 from tfdegen.reporting import training_curves
-from tfdegen.runs import Run
+from tfdegen.store import files
+from tfdegen.store.runs import Run
 from tfdegen.tasks import catalogue
 from tfdegen.tasks.task import Task
 from tfdegen.training import checkpoints, strategies

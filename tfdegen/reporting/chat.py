@@ -5,9 +5,9 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from tfdegen import files
-from tfdegen.reporting.spoken import ENGLISH, repeats, spoken_words
+from tfdegen.formats.spoken import ENGLISH, repeats, spoken_words
 from tfdegen.reporting.tables import label
+from tfdegen.store import files
 
 
 @dataclasses.dataclass(frozen=True)

@@ -17,7 +17,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
-from tfdegen import files
+from tfdegen.store import files
 
 Values = Sequence[float | None]
 

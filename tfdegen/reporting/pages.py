@@ -14,7 +14,7 @@ from typing import Any
 import jinja2
 from PIL import Image
 
-from tfdegen import files
+from tfdegen.store import files
 
 
 def write_page(path: Path, template: str, *, title: str, **values: Any) -> None:

@@ -12,9 +12,9 @@ from pathlib import Path
 
 from PIL import Image, ImageOps
 
-from tfdegen import files
 from tfdegen.reporting import pages, paper, tables
 from tfdegen.reporting.measures import MAIN_MEASURES, Row, describe, measured
+from tfdegen.store import files
 
 _INTERVALS = "Brackets hold 95% intervals."
 # A figure with more curves than this is also drawn in parts.

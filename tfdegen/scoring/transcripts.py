@@ -8,9 +8,9 @@ from pathlib import Path
 import pylangacq
 import regex
 
-from tfdegen import files
 from tfdegen.errors import UserError
-from tfdegen.reporting.spoken import ENGLISH, spoken_words
+from tfdegen.formats.spoken import ENGLISH, spoken_words
+from tfdegen.formats.text import read_text
 
 EVERYONE = "all"
 _SUFFIXES = (".cha", ".txt")
@@ -67,7 +67,7 @@ def _files(path: Path) -> list[Path]:
 
 
 def _read(path: Path, participant: str | None, language: str) -> Transcript:
-    text = files.read_text(path)
+    text = read_text(path)
     if path.suffix.lower() == ".cha" or regex.search(r"^@Begin\s*$", text, regex.MULTILINE):
         return _read_chat(path, text, participant)
     sentences = (part for line in text.splitlines() for part in _SENTENCE_END.split(line))

@@ -1,17 +1,17 @@
 """ShapeWorld: seeded scenes of coloured shapes, with captions whose meaning is exact."""
 
-from tfdegen.shapeworld.config import DatasetConfig
-from tfdegen.shapeworld.dataset import SPLITS, Batch, Dataset
-from tfdegen.shapeworld.edits import FALSE_KINDS, Neighbor, neighbors
-from tfdegen.shapeworld.english import WORDS, parse, realize
-from tfdegen.shapeworld.grammar import split_words
-from tfdegen.shapeworld.judging import VERDICTS, evaluate, judge
-from tfdegen.shapeworld.proposals import CONSTRUCTION_NAMES
-from tfdegen.shapeworld.rendering import render
-from tfdegen.shapeworld.sentences import is_complete
-from tfdegen.shapeworld.shapes import COLOR_NAMES, SHAPE_NAMES
-from tfdegen.shapeworld.tree import Caption
-from tfdegen.shapeworld.worlds import Worlds
+from tfdegen.shapeworld.generation.config import DatasetConfig
+from tfdegen.shapeworld.generation.dataset import SPLITS, Batch, Dataset
+from tfdegen.shapeworld.generation.proposals import CONSTRUCTION_NAMES
+from tfdegen.shapeworld.judging.verdicts import VERDICTS, evaluate, judge
+from tfdegen.shapeworld.language.english import WORDS, parse, realize
+from tfdegen.shapeworld.language.grammar import split_words
+from tfdegen.shapeworld.meaning.edits import FALSE_KINDS, Neighbor, neighbors
+from tfdegen.shapeworld.meaning.sentences import is_complete
+from tfdegen.shapeworld.meaning.tree import Caption
+from tfdegen.shapeworld.world.rendering import render
+from tfdegen.shapeworld.world.shapes import COLOR_NAMES, SHAPE_NAMES
+from tfdegen.shapeworld.world.worlds import Worlds
 
 __all__ = [
     "COLOR_NAMES",

@@ -11,8 +11,8 @@ from delphin import ace, dmrs, mrs
 from delphin.codecs import simplemrs
 
 from tfdegen.errors import UserError
-from tfdegen.shapeworld.english import realize
-from tfdegen.shapeworld.tree import Caption, Skeleton
+from tfdegen.shapeworld.language.english import realize
+from tfdegen.shapeworld.meaning.tree import Caption, Skeleton
 
 
 def to_dmrs(caption: Caption) -> dmrs.DMRS:

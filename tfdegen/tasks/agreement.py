@@ -10,12 +10,14 @@ import numpy as np
 import tensorflow as tf
 
 from tfdegen.errors import UserError
+from tfdegen.images.decoding import decode_batch, fingerprint
 from tfdegen.lesion import Lesion
-from tfdegen.nn import draws, images
+from tfdegen.nn import draws
 from tfdegen.nn.damage import Damage
 from tfdegen.nn.judges import AgreementNetwork
 from tfdegen.scoring import intervals
-from tfdegen.shapeworld import Dataset, breakdown
+from tfdegen.shapeworld import Dataset
+from tfdegen.shapeworld.judging import breakdown
 from tfdegen.tasks.scene_sources import Examples, Source, StoredScenes
 from tfdegen.tasks.scenes import SceneTask
 from tfdegen.tasks.serving import Endpoints, Serving
@@ -128,7 +130,7 @@ class Agreement(SceneTask):
         def serve(
             image: tf.Tensor, caption: tf.Tensor, inference_dropout: tf.Tensor, seed: tf.Tensor
         ) -> Tensors:
-            pixels = images.decode_batch(image, self.image_size)
+            pixels = decode_batch(image, self.image_size)
             tokens, unknown = self._tokens_in_graph(caption)
             damage = serving.damage(_keys(pixels, tokens), inference_dropout, seed)
             outputs = self.respond({"images": pixels, "tokens": tokens}, damage, 1)
@@ -196,4 +198,4 @@ def _keys(pixels: tf.Tensor, tokens: tf.Tensor) -> tf.Tensor:
     """Of the picture and the words, whatever the padding."""
     places = tf.range(tf.shape(tokens)[2])
     words = tf.where(tokens[:, 0] > 0, draws.mix(tokens[:, 0], places), tf.constant(0, tf.int64))
-    return draws.mix(images.fingerprint(pixels), tf.reduce_sum(words, 1))
+    return draws.mix(fingerprint(pixels), tf.reduce_sum(words, 1))

@@ -11,14 +11,15 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tfdegen import settings
 from tfdegen.data import manifest, records
 from tfdegen.data.vocabulary import Vocabulary
 from tfdegen.errors import UserError
-from tfdegen.nn import images, vgg16
+from tfdegen.formats import schema
+from tfdegen.images import vgg16
+from tfdegen.images.decoding import fingerprint
 from tfdegen.nn.captioner import Captioner
-from tfdegen.runs import Run
 from tfdegen.scoring.captions import CaptionScorer
+from tfdegen.store.runs import Run
 from tfdegen.tasks.describing import Seeing
 from tfdegen.tasks.serving import Endpoints, Serving, endpoint
 from tfdegen.tasks.shuffling import shuffled
@@ -56,7 +57,7 @@ class Captioning(Seeing):
                 f"no word occurs {data.min_word_count} times; lower data.min_word_count"
             )
         return {
-            "encoder": settings.as_document(self._manifest.encoder),
+            "encoder": schema.as_document(self._manifest.encoder),
             "records": [[split.source, split.images] for split in needed],
             "words": list(vocabulary.words[1:]),
         }
@@ -145,7 +146,7 @@ class Captioning(Seeing):
 
     def endpoints(self, serving: Serving) -> Endpoints:
         def serve(features: tf.Tensor, inference_dropout: tf.Tensor, seed: tf.Tensor) -> Tensors:
-            damage = serving.damage(images.fingerprint(features), inference_dropout, seed)
+            damage = serving.damage(fingerprint(features), inference_dropout, seed)
             return self.respond({"features": features}, damage, serving.beam_size)
 
         endpoints = super().endpoints(serving)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from tfdegen import shapeworld
 from tfdegen.errors import UserError
-from tfdegen.runs import Run
+from tfdegen.store.runs import Run
 from tfdegen.tasks.agreement import Agreement
 from tfdegen.tasks.captioning import Captioning
 from tfdegen.tasks.language_model import LanguageModel

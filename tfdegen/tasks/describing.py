@@ -10,11 +10,12 @@ import tensorflow as tf
 
 from tfdegen import config
 from tfdegen.data.vocabulary import Vocabulary
-from tfdegen.nn import decoding, images
+from tfdegen.images.decoding import decode_batch, fingerprint
+from tfdegen.nn import decoding
 from tfdegen.nn.captioner import BOUNDARY, Captioner
 from tfdegen.nn.damage import Damage
 from tfdegen.scoring import speech
-from tfdegen.scoring.patterns import NormalSpeech
+from tfdegen.scoring.speech.patterns import NormalSpeech
 from tfdegen.tasks.serving import Endpoints, Serving, endpoint
 from tfdegen.tasks.task import Answers, Task, Tensors
 from tfdegen.training.step import Scores, Totals
@@ -123,8 +124,8 @@ class Seeing(Describing):
         see, layers = self.eye(serving.weights, portable=True)
 
         def serve(image: tf.Tensor, inference_dropout: tf.Tensor, seed: tf.Tensor) -> Tensors:
-            pixels = images.decode_batch(image, self.image_size)
-            damage = serving.damage(images.fingerprint(pixels), inference_dropout, seed)
+            pixels = decode_batch(image, self.image_size)
+            damage = serving.damage(fingerprint(pixels), inference_dropout, seed)
             return self.respond(see(pixels), damage, serving.beam_size)
 
         return Endpoints({"serving_default": endpoint(serve, image=tf.string)}, layers)

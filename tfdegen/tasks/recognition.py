@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import tensorflow as tf
 
 from tfdegen.errors import UserError
-from tfdegen.nn import images
+from tfdegen.images.decoding import decode_batch, fingerprint
 from tfdegen.nn.damage import Damage
 from tfdegen.nn.judges import Recognizer
 from tfdegen.scoring import intervals
@@ -66,8 +66,8 @@ class Recognition(SceneTask):
 
     def endpoints(self, serving: Serving) -> Endpoints:
         def serve(image: tf.Tensor, inference_dropout: tf.Tensor, seed: tf.Tensor) -> Tensors:
-            pixels = images.decode_batch(image, self.image_size)
-            damage = serving.damage(images.fingerprint(pixels), inference_dropout, seed)
+            pixels = decode_batch(image, self.image_size)
+            damage = serving.damage(fingerprint(pixels), inference_dropout, seed)
             return self.respond({"images": pixels}, damage, 1)
 
         return serving.plain_and_lesioned(serve, image=tf.string)

@@ -6,12 +6,14 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import tensorflow as tf
 
-from tfdegen.nn import draws, images
+from tfdegen.images.decoding import decode_batch, fingerprint
+from tfdegen.nn import draws
 from tfdegen.nn.damage import Damage
 from tfdegen.nn.players import Players
 from tfdegen.scoring import codes, intervals
-from tfdegen.shapeworld import COLOR_NAMES, SHAPE_NAMES, rendering
-from tfdegen.shapeworld.draws import Draws
+from tfdegen.shapeworld import COLOR_NAMES, SHAPE_NAMES
+from tfdegen.shapeworld.world import rendering
+from tfdegen.shapeworld.world.draws import Draws
 from tfdegen.tasks.scenes import SceneTask
 from tfdegen.tasks.serving import Endpoints, Serving
 from tfdegen.tasks.task import Answers, Picture, Scorer, Tensors
@@ -55,7 +57,7 @@ class ReferenceGame(SceneTask):
         others = "validation" if split == "withheld" else split
         later = range(1, self.config.model.distractors + 1)
         pixels = [self._images(split, rows), *(self._images(others, rows + n) for n in later)]
-        return {"images": np.stack(pixels, 1), "keys": images.fingerprint(pixels[0]).numpy()}
+        return {"images": np.stack(pixels, 1), "keys": fingerprint(pixels[0]).numpy()}
 
     def losses(self, batch: Tensors, damage: Damage, training: bool) -> Totals:
         model, noise = self.config.model, None
@@ -123,8 +125,8 @@ class ReferenceGame(SceneTask):
         def serve(
             image: tf.Tensor, distractor: tf.Tensor, inference_dropout: tf.Tensor, seed: tf.Tensor
         ) -> Tensors:
-            pixels = [images.decode_batch(each, self.image_size) for each in (image, distractor)]
-            damage = serving.damage(images.fingerprint(pixels[0]), inference_dropout, seed)
+            pixels = [decode_batch(each, self.image_size) for each in (image, distractor)]
+            damage = serving.damage(fingerprint(pixels[0]), inference_dropout, seed)
             return self.respond({"images": tf.stack(pixels, 1)}, damage, 1)
 
         return serving.plain_and_lesioned(serve, image=tf.string, distractor=tf.string)

@@ -14,7 +14,7 @@ from tfdegen.nn.captioner import Captioner
 from tfdegen.nn.damage import Damage
 from tfdegen.nn.vision import PooledVision
 from tfdegen.scoring import intervals
-from tfdegen.shapeworld import assessing
+from tfdegen.shapeworld.judging import diagnosis
 from tfdegen.tasks.describing import Seeing
 from tfdegen.tasks.scene_sources import Examples
 from tfdegen.tasks.scenes import SceneTask
@@ -59,22 +59,22 @@ class SceneCaptioning(SceneTask, Seeing):
     @contextlib.contextmanager
     def scorer(self, split: str, count: int, thorough: bool) -> Iterator[Scorer]:
         worlds = self.source.records(split, count).worlds
-        bits = assessing.Informativeness(self._others.worlds) if thorough else None
+        bits = diagnosis.Informativeness(self._others.worlds) if thorough else None
 
         def score(answers: Answers) -> Scores:
             captions, scenes = answers.outputs["caption"].tolist(), worlds[answers.rows]
             verdicts = self._verdicts(answers, scenes)
             true = verdicts == "true"
             flags = {f"{name}_rate": verdicts == name for name in shapeworld.VERDICTS}
-            flags["complete_rate"] = true & assessing.are_complete(captions)
+            flags["complete_rate"] = true & diagnosis.are_complete(captions)
             flags["over_length"] = answers.outputs["over_length"]
             if not bits:
                 return intervals.estimate(intervals.means(flags), len(captions))
             false = np.flatnonzero(verdicts == "false")
-            errors = assessing.diagnose(
+            errors = diagnosis.diagnose(
                 [captions[row] for row in false], scenes[false], self._known_words
             )
-            for kind in assessing.ERROR_TYPES:
+            for kind in diagnosis.ERROR_TYPES:
                 flags[f"error_{kind}"] = np.full(len(captions), np.nan)
                 flags[f"error_{kind}"][false] = [error.kind == kind for error in errors]
             said = [bits(text) if ok else np.nan for text, ok in zip(captions, true, strict=True)]
@@ -93,7 +93,7 @@ class SceneCaptioning(SceneTask, Seeing):
     def corrections(self, split: str, answers: Answers) -> list[dict[int, str]]:
         captions, worlds = answers.outputs["caption"].tolist(), self._worlds(split, answers)
         false = np.flatnonzero(self._verdicts(answers, worlds) == "false")
-        errors = assessing.diagnose(
+        errors = diagnosis.diagnose(
             [captions[row] for row in false], worlds[false], self._known_words
         )
         targets = dict(zip(false.tolist(), (error.targets for error in errors), strict=True))

@@ -13,7 +13,7 @@ from tfdegen import shapeworld
 from tfdegen.config import Config
 from tfdegen.data import scene_records
 from tfdegen.errors import UserError
-from tfdegen.shapeworld import folders
+from tfdegen.shapeworld.generation import folders
 from tfdegen.tasks.shuffling import shuffled
 from tfdegen.tasks.task import chunks
 

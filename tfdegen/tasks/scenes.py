@@ -10,10 +10,10 @@ import tensorflow as tf
 
 from tfdegen import shapeworld
 from tfdegen.data.vocabulary import Vocabulary
-from tfdegen.nn import images
+from tfdegen.images.decoding import fingerprint
 from tfdegen.nn.vision import Vision
-from tfdegen.runs import Run
-from tfdegen.shapeworld import rendering
+from tfdegen.shapeworld.world import rendering
+from tfdegen.store.runs import Run
 from tfdegen.tasks.scene_sources import Examples, FreshScenes, Source, StoredScenes
 from tfdegen.tasks.task import Picture, Task, Tensors
 from tfdegen.training import checkpoints
@@ -89,7 +89,7 @@ class SceneTask(Task):
 
     def stimuli(self, split: str, rows: np.ndarray) -> Batch:
         pixels = self.source.take(split, rows).images
-        return {"images": pixels, "keys": images.fingerprint(pixels).numpy()}
+        return {"images": pixels, "keys": fingerprint(pixels).numpy()}
 
     def pictures(self, split: str, rows: Sequence[int]) -> list[Picture]:
         examples = self.source.take(split, np.array(rows))

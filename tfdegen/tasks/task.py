@@ -17,7 +17,7 @@ from tfdegen.nn import damage as damages
 from tfdegen.nn import lesioning
 from tfdegen.nn.damage import Damage, Injury
 from tfdegen.nn.network import Network
-from tfdegen.runs import Run
+from tfdegen.store.runs import Run
 from tfdegen.tasks.serving import Endpoints, Serving
 from tfdegen.training import checkpoints
 from tfdegen.training.step import Batch, Scores, Totals

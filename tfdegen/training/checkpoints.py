@@ -10,8 +10,8 @@ from typing import Any
 import keras
 import numpy as np
 
-from tfdegen import files
 from tfdegen.errors import UserError
+from tfdegen.store import files
 
 
 @dataclasses.dataclass

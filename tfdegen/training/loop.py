@@ -16,7 +16,7 @@ import tqdm
 
 from tfdegen import workers
 from tfdegen.errors import UserError
-from tfdegen.runs import Run
+from tfdegen.store.runs import Run
 from tfdegen.training import checkpoints
 from tfdegen.training.checkpoints import Progress
 from tfdegen.training.step import Batch, Scores, Step, Trainable

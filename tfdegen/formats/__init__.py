@@ -1,0 +1,1 @@
+"""Users' files: one reader for each kind. No TensorFlow."""

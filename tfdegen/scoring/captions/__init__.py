@@ -1,0 +1,101 @@
+"""All the scores of a set of captions, against references that are prepared once."""
+
+import sys
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+
+from tfdegen.errors import UserError
+from tfdegen.scoring import intervals as resampling
+from tfdegen.scoring.captions.bleu import Bleu
+from tfdegen.scoring.captions.cider import Cider
+from tfdegen.scoring.captions.divergence import WordUse
+from tfdegen.scoring.captions.meteor import Meteor
+from tfdegen.scoring.captions.ngrams import References
+from tfdegen.scoring.captions.rouge import rouge_l
+from tfdegen.scoring.captions.tokens import tokenize
+from tfdegen.scoring.intervals import Labels, Scores
+
+WORD_LIMIT = 20
+
+
+class CaptionScorer:
+    """Scores captions as coco-caption does, and adds the paper's measures of word use.
+
+    `references` holds each image's captions as plain text. Use the scorer in a `with` block, which
+    ends its METEOR process, and from one thread at a time.
+    """
+
+    def __init__(self, references: Sequence[Sequence[str]], *, meteor: bool = True) -> None:
+        if not len(references) or not all(map(len, references)):
+            raise UserError("scoring needs images, each with at least one reference caption")
+        self._words = [
+            [[sys.intern(word) for word in tokenize(text)] for text in image]
+            for image in references
+        ]
+        self._meteor = Meteor(self._words) if meteor else None
+        self._references = References(self._words)
+        self._bleu = Bleu(self._references)
+        self._cider = Cider(self._references)
+        self._word_use = WordUse(self._references)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._meteor:
+            self._meteor.close()
+
+    def score(
+        self,
+        captions: Sequence[str],
+        *,
+        over_length: Sequence[bool] | None = None,
+        intervals: bool = False,
+        images: Labels | None = None,
+        patients: Labels | None = None,
+    ) -> Scores:
+        """BLEU, METEOR, ROUGE-L and CIDEr on the 0-100 scale, KL divergence, |V| and p(len > 20).
+
+        `images` gives each caption's index in the references (by default one each, in order), and
+        `patients` its speaker. `over_length` marks captions that a decoder cut short; without it,
+        those of more than 20 words count. `intervals` adds `<key>_low` and `<key>_high`.
+        """
+        image_count = len(self._words)
+        images = np.arange(image_count) if images is None else np.asarray(images, int)
+        lengths = {len(x) for x in (captions, images, over_length, patients) if x is not None}
+        if len(lengths) > 1 or not len(images):
+            raise ValueError(f"expected one image, flag and patient for each caption: {lengths}")
+        if images.min() < 0 or images.max() >= image_count:
+            raise ValueError(f"image indices must be from 0 to {image_count - 1}")
+
+        words = [tokenize(caption) for caption in captions]
+        paired = self._references.pair(words, images)
+        rouge = [rouge_l(said, self._words[i]) for said, i in zip(words, images, strict=True)]
+        parts = [
+            self._bleu.statistic(paired),
+            self._meteor.statistic(words, images.tolist())
+            if self._meteor
+            else resampling.means({"meteor": np.full(len(words), np.nan)}),
+            resampling.means({"rouge_l": rouge, "cider": self._cider.scores(paired)}),
+        ]
+
+        def accuracy(weights: np.ndarray) -> dict[str, np.ndarray]:
+            return {name: values for part in parts for name, values in part(weights).items()}
+
+        word_use = self._word_use.statistic(paired)
+        cut = {"over_length": paired.lengths > WORD_LIMIT if over_length is None else over_length}
+        scores: Scores = {}
+        if intervals:
+            scores |= resampling.bootstrap(accuracy, images, patients)
+            scores |= resampling.jackknife(word_use, images, patients)
+            scores |= resampling.proportions(cut, images, patients)
+        else:
+            for statistic in (accuracy, word_use, resampling.means(cut)):
+                scores |= resampling.estimate(statistic, len(words))
+        scores["vocabulary_size"] = int(scores["vocabulary_size"] or 0)
+        return scores

@@ -1,0 +1,1 @@
+"""Data sets: which scenes and captions are drawn."""

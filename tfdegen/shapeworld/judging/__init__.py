@@ -1,0 +1,1 @@
+"""Verdicts on sentences, and what is wrong with the false ones."""

@@ -1,0 +1,56 @@
+"""Truth values for trees, and verdicts for sentences."""
+
+import collections
+from collections.abc import Sequence
+
+import numpy as np
+
+from tfdegen.shapeworld.language.english import ENGLISH
+from tfdegen.shapeworld.language.grammar import Grammar
+from tfdegen.shapeworld.meaning.scene import Scene
+from tfdegen.shapeworld.meaning.tree import Caption, build, flatten
+from tfdegen.shapeworld.world.draws import Array
+from tfdegen.shapeworld.world.worlds import Worlds
+
+VERDICTS = ("true", "false", "undefined", "ungrammatical")
+_BY_TRUTH = {1: "true", -1: "false", 0: "undefined"}
+_TRIPLES_AT_ONCE = 2**23  # "closer to … than" compares objects in threes; this bounds its memory
+
+
+def evaluate(captions: Caption | Sequence[Caption], worlds: Worlds) -> Array:
+    """int8 [N]: 1 where true, -1 where false, 0 where undefined.
+
+    Give one tree for all the worlds, or one for each.
+    """
+    scene = Scene(worlds)
+    step = max(_TRIPLES_AT_ONCE // scene.room**3, 1)
+    if isinstance(captions, Caption):
+        parts = np.split(np.arange(len(worlds)), range(step, len(worlds), step))
+        return np.concatenate([captions.truth(scene[rows]) for rows in parts])
+    _check_lengths(captions, worlds)
+    groups = collections.defaultdict(list)
+    for row, caption in enumerate(captions):
+        structure, leaves = flatten(caption)
+        groups[structure, row // step].append([row, *leaves])
+    truth = np.zeros(len(worlds), np.int8)
+    for (structure, _), table in groups.items():
+        rows, *columns = np.array(table).T
+        truth[rows] = build(structure, columns).truth(scene[rows])
+    return truth
+
+
+def judge(sentences: Sequence[str], worlds: Worlds, grammar: Grammar = ENGLISH) -> list[str]:
+    """One of VERDICTS for each sentence, against the world in the same place."""
+    _check_lengths(sentences, worlds)
+    trees = map(grammar.parse, sentences)
+    parsed = {row: tree for row, tree in enumerate(trees) if tree is not None}
+    verdicts = ["ungrammatical"] * len(sentences)
+    truth = evaluate(list(parsed.values()), worlds[np.array(list(parsed), np.intp)])
+    for row, value in zip(parsed, truth.tolist(), strict=True):
+        verdicts[row] = _BY_TRUTH[value]
+    return verdicts
+
+
+def _check_lengths(captions: Sequence[object], worlds: Worlds) -> None:
+    if len(captions) != len(worlds):
+        raise ValueError(f"{len(captions)} captions for {len(worlds)} worlds; give one for each")

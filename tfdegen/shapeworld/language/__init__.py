@@ -1,0 +1,1 @@
+"""Trees to sentences, and back."""

@@ -1,0 +1,201 @@
+"""Turns trees into sentences and sentences into trees, both from one table of wordings."""
+
+import functools
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from tfdegen.shapeworld.meaning.tree import Caption, Node, Wording
+
+Words = tuple[str, ...]
+Lexicon = Mapping[str, Sequence[str | None]]
+Table = Mapping[type[Node], tuple[Sequence[Wording], Lexicon]]
+_SENTENCE = ("clause", "compound")
+_SELF = "self"
+
+
+class _Choice(NamedTuple):
+    """A fixed word, or a leaf's words. `field` is None for a fixed word."""
+
+    field: str | None
+    written: dict[int, Words]
+    read: dict[str, list[tuple[Words, int]]]  # by first word; "" where a value needs no words
+
+
+class _Child(NamedTuple):
+    field: str
+    forms: tuple[str, ...]
+
+
+class _Rule(NamedTuple):
+    kind: type[Node]
+    fixed: dict[str, Any]
+    parts: tuple[_Choice | _Child, ...]
+
+
+def split_words(sentence: str) -> list[str]:
+    """The words of a sentence, in lower case, without commas or the final stop."""
+    return sentence.lower().replace(",", " ").strip().rstrip(".!").split()
+
+
+class Grammar:
+    """A language. `spell` adjusts words to their neighbours, such as "a" to "an"; `unspell`
+    takes a word back to the form that the wordings use; `write` adds capitals and punctuation."""
+
+    def __init__(
+        self,
+        table: Table,
+        spell: Callable[[Words], Words] = tuple,
+        unspell: Mapping[str, str] | None = None,
+        write: Callable[[Words], str] = lambda words: " ".join(words).capitalize() + ".",
+    ) -> None:
+        self._spell, self._unspell, self._write = spell, unspell or {}, write
+        self._by_form: dict[str, list[_Rule]] = {}
+        self._by_kind: dict[tuple[type[Node], str], list[_Rule]] = {}
+        words = set(self._unspell)
+        for kind, (wordings, lexicon) in table.items():
+            for wording in wordings:
+                parts = tuple(_compile(part, lexicon) for part in wording.pattern.split())
+                rule = _Rule(kind, wording.fixed, parts)
+                self._by_form.setdefault(wording.form, []).append(rule)
+                self._by_kind.setdefault((kind, wording.form), []).append(rule)
+                for part in parts:
+                    if isinstance(part, _Choice):
+                        words.update(*(text for row in part.read.values() for text, _ in row))
+        self.words: Words = tuple(sorted(words))
+        self._known = frozenset(words)
+        self._openers = functools.cache(self._find_openers)
+        self._rules_opening = functools.cache(self._find_rules_opening)
+        self._longest_read = functools.cache(self._find_longest_read)
+        self._say_part = functools.lru_cache(maxsize=4096)(self._say)
+        self._parse_words = functools.lru_cache(maxsize=2**14)(self._parse)
+
+    def realize(self, caption: Caption) -> str:
+        words = self._say(caption, _SENTENCE)
+        if words is None:
+            raise ValueError(f"no wording fits {caption!r}")
+        return self._write(self._spell(words))
+
+    def parse(self, sentence: str) -> Caption | None:
+        """The sentence's tree, or None if it is not in the language.
+
+        No wording contains itself, so sentences have a greatest length, and the work is bounded.
+        """
+        words = split_words(sentence)
+        if len(words) > self._longest_read(_SENTENCE) or not self._known.issuperset(words):
+            return None
+        return self._parse_words(tuple(words))
+
+    def longest(self, tree: Node, forms: tuple[str, ...] = _SENTENCE) -> int:
+        """A bound on the words of any tree with this one's structure."""
+
+        def length(part: _Choice | _Child) -> int:
+            if isinstance(part, _Choice):
+                return max(map(len, part.written.values()))
+            return self.longest(
+                tree if part.field == _SELF else getattr(tree, part.field), part.forms
+            )
+
+        rules = [rule for form in forms for rule in self._by_kind.get((type(tree), form), ())]
+        return max((sum(map(length, rule.parts)) for rule in rules), default=0)
+
+    def _say(self, node: Node, forms: tuple[str, ...]) -> Words | None:
+        fields = vars(node)
+        for form in forms:
+            for rule in self._by_kind.get((type(node), form), ()):
+                if not rule.fixed.items() <= fields.items():
+                    continue
+                words: Words = ()
+                for part in rule.parts:
+                    if isinstance(part, _Child):
+                        more = self._say_part(fields.get(part.field, node), part.forms)
+                    else:
+                        more = part.written.get(fields[part.field] if part.field else 0)
+                    if more is None:
+                        break
+                    words += more
+                else:
+                    return words
+        return None
+
+    def _parse(self, written: Words) -> Caption | None:
+        words = tuple(self._unspell.get(word, word) for word in written)
+        if self._spell(words) != written:
+            return None
+        chart: dict[tuple[str, int], list[tuple[int, Any]]] = {}
+
+        def phrases(form: str, start: int) -> list[tuple[int, Any]]:
+            if (form, start) not in chart:
+                rules = self._rules_opening(form, words[start]) if start < len(words) else ()
+                chart[form, start] = [found for rule in rules for found in apply(rule, start)]
+            return chart[form, start]
+
+        def matches(part: _Choice | _Child, start: int) -> list[tuple[int, Any]]:
+            if isinstance(part, _Child):
+                return [found for form in part.forms for found in phrases(form, start)]
+            options = part.read.get(words[start], []) if start < len(words) else []
+            return [
+                (start + len(text), value)
+                for text, value in options + part.read.get("", [])
+                if words[start : start + len(text)] == text
+            ]
+
+        def apply(rule: _Rule, start: int) -> list[tuple[int, Any]]:
+            states = [(start, rule.fixed)]
+            for part in rule.parts:
+                states = [
+                    (end, {**fields, part.field: value} if part.field else fields)
+                    for position, fields in states
+                    for end, value in matches(part, position)
+                ]
+                if not states:
+                    return []
+            return [(end, fields.get(_SELF) or rule.kind(**fields)) for end, fields in states]
+
+        for form in _SENTENCE:
+            for end, tree in phrases(form, 0):
+                if end == len(words):
+                    return tree
+        return None
+
+    def _find_rules_opening(self, form: str, word: str) -> list[_Rule]:
+        return [rule for rule in self._by_form[form] if word in self._rule_openers(rule)]
+
+    def _find_openers(self, form: str) -> set[str]:
+        return set().union(*map(self._rule_openers, self._by_form[form]))
+
+    def _rule_openers(self, rule: _Rule) -> set[str]:
+        openers: set[str] = set()
+        for part in rule.parts:
+            if isinstance(part, _Child):
+                return openers.union(*map(self._openers, part.forms))
+            openers.update(part.read)
+            if "" not in part.read:
+                break
+        return openers
+
+    def _find_longest_read(self, forms: tuple[str, ...]) -> int:
+        def length(part: _Choice | _Child) -> int:
+            if isinstance(part, _Child):
+                return self._longest_read(part.forms)
+            return max(len(text) for row in part.read.values() for text, _ in row)
+
+        return max(sum(map(length, rule.parts)) for form in forms for rule in self._by_form[form])
+
+
+def _compile(part: str, lexicon: Lexicon) -> _Choice | _Child:
+    if not part.startswith("{"):
+        return _choice(None, [part])
+    field, _, forms = part[1:-1].partition(":")
+    if part[1:-1] in lexicon:
+        return _choice(field, lexicon[part[1:-1]])
+    return _Child(field, tuple(forms.split("|")))
+
+
+def _choice(field: str | None, entries: Iterable[str | None]) -> _Choice:
+    choice = _Choice(field, {}, {})
+    for value, entry in enumerate(entries):
+        for text in [] if entry is None else entry.split("|"):
+            words = tuple(text.split())
+            choice.written.setdefault(value, words)
+            choice.read.setdefault(words[0] if words else "", []).append((words, value))
+    return choice

@@ -1,0 +1,1 @@
+"""Captions as trees, and when each is true."""

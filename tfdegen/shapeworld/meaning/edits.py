@@ -1,0 +1,149 @@
+"""One-edit changes to captions: all the neighbours of one tree, and a random edit of a batch."""
+
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+
+from tfdegen.shapeworld.meaning.predicates import RELATION_NAMES
+from tfdegen.shapeworld.meaning.tree import ANY, Caption, Structure, build, flatten, leaf_fields
+from tfdegen.shapeworld.world.draws import Array, Draws
+
+# What changed, by the name of the leaf. A relation changed to its opposite is reversed.
+_CHANGES = {
+    "color": "color",
+    "shape": "shape",
+    "relation": "relation",
+    "farther": "reversed_relation",
+    "negated": "negation",
+    "number": "number",
+    "total": "number",
+    "fraction": "number",
+    "factor": "number",
+    "comparator": "quantifier",
+    "quantifier": "quantifier",
+    "fewer": "quantifier",
+    "connective": "connective",
+}
+# Edits that exchange two values of a leaf throughout a caption. Exchanging them in the world as
+# well gives an equally likely world, so the false caption is as likely as the true one.
+EXCHANGES = {
+    "color": "color",
+    "shape": "shape",
+    "binding": "color",
+    "swapped_attributes": "color",
+    "reversed_relation": "relation",
+}
+# Edits with no such symmetry. A second world, in which the two captions trade labels, stands in.
+REWORDINGS = ("negation", "number", "quantifier", "connective")
+FALSE_KINDS = ("second_world", *EXCHANGES, *REWORDINGS)
+# The relations that a mirror, a reversed order or an inverted shade turns round.
+_REVERSIBLE = np.isin(
+    RELATION_NAMES,
+    ["left_of", "right_of", "above", "below", "darker", "lighter", "behind", "in_front_of"],
+)
+
+
+class Neighbor(NamedTuple):
+    change: str
+    caption: Caption
+
+
+def neighbors(caption: Caption) -> list[Neighbor]:
+    """Every caption that differs from this one by one value, or by swapping two colours or shapes.
+
+    Nothing is added or dropped, so a neighbour says as much as the caption does.
+    """
+    structure, leaves = flatten(caption)
+    fields = leaf_fields(structure)
+    found = []
+
+    def add(change: str, values: dict[int, int]) -> None:
+        edited = [values.get(place, leaf) for place, leaf in enumerate(leaves)]
+        found.append(Neighbor(change, build(structure, edited)))
+
+    for place, ((field, choices), leaf) in enumerate(zip(fields, leaves, strict=True)):
+        if field in _CHANGES and leaf != ANY:
+            for value in range(2 * (field == "total"), choices):
+                if value != leaf:
+                    opposite = field == "relation" and value == leaf ^ 1
+                    add("reversed_relation" if opposite else _CHANGES[field], {place: value})
+    for attribute in ("color", "shape"):
+        for first, second in itertools.combinations(columns(structure, attribute), 2):
+            if ANY != leaves[first] != leaves[second] != ANY:
+                add("swapped_attributes", {first: leaves[second], second: leaves[first]})
+    return found
+
+
+def columns(structure: Structure, field: str) -> list[int]:
+    return [place for place, (name, _) in enumerate(leaf_fields(structure)) if name == field]
+
+
+def places(structure: Structure, kind: str) -> list[int]:
+    """The leaves that a kind of false caption may change; none if it does not apply."""
+    if kind in EXCHANGES:
+        found = columns(structure, EXCHANGES[kind])
+        return found if kind != "swapped_attributes" or len(found) > 1 else []
+    changes = [_CHANGES.get(field) for field, _ in leaf_fields(structure)]
+    return [place for place, change in enumerate(changes) if change == kind]
+
+
+class Edited(NamedTuple):
+    valid: Array  # [n]
+    leaves: Array  # [leaves, n]
+    old: Array  # [n], the value that was changed
+    new: Array  # [n]
+
+
+def _pick_leaf(
+    structure: Structure, leaves: Array, kinds: Array, draws: Draws
+) -> tuple[Array, Array]:
+    """The leaves that each caption's edit may change, and one of them."""
+    table = np.zeros((len(leaves), len(FALSE_KINDS)), bool)
+    for number, kind in enumerate(FALSE_KINDS):
+        table[places(structure, kind), number] = True
+    editable = table.take(kinds, axis=1) & (leaves != ANY)
+    return editable, draws.among(editable)
+
+
+def exchange(
+    structure: Structure,
+    leaves: Array,
+    kinds: Array,
+    draws: Draws,
+    *,
+    colors: Array,
+    shapes: Array,
+    color_in_world: Array,
+) -> Edited:
+    """Applies one of EXCHANGES to each caption. `kinds` indexes FALSE_KINDS."""
+    cases = np.arange(len(kinds))
+    editable, place = _pick_leaf(structure, leaves, kinds, draws)
+    old = leaves[place, cases]
+    replacements = {
+        "color": np.take(colors, draws.below(len(colors))),
+        "shape": np.take(shapes, draws.below(len(shapes))),
+        "binding": color_in_world,
+        "swapped_attributes": leaves[draws.among(editable & (leaves != old)), cases],
+        "reversed_relation": np.where(_REVERSIBLE.take(old, mode="clip"), old ^ 1, old),
+    }
+    new = np.stack([replacements[kind] for kind in EXCHANGES])[kinds - 1, cases]
+    was_old, was_new = editable & (leaves == old), editable & (leaves == new)
+    swapped = kinds == FALSE_KINDS.index("swapped_attributes")
+    valid = (old != new) & (was_old.sum(axis=0) == 1) & (was_new.sum(axis=0) == swapped)
+    edited = np.where(was_old, new, np.where(was_new, old, leaves))
+    return Edited(valid, np.where(valid, edited, leaves), old, new)
+
+
+def reword(structure: Structure, leaves: Array, kinds: Array, draws: Draws) -> Edited:
+    """Applies one of REWORDINGS to each caption. A number moves by one."""
+    cases = np.arange(len(kinds))
+    editable, place = _pick_leaf(structure, leaves, kinds, draws)
+    old = leaves[place, cases]
+    choices = np.array([count for _, count in leaf_fields(structure)])[place]
+    step, other = draws.below(2) * 2 - 1, (old + 1 + draws.below(choices - 1)) % choices
+    new = np.where(kinds == FALSE_KINDS.index("number"), old + step, other)
+    valid = editable[place, cases] & (new >= 0) & (new < choices)
+    edited = leaves.copy()
+    edited[place, cases] = np.where(valid, new, old)
+    return Edited(valid, edited, old, new)

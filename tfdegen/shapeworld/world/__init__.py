@@ -1,0 +1,1 @@
+"""Scenes as arrays, and their pictures."""

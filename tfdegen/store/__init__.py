@@ -1,0 +1,1 @@
+"""The folders that commands write, and the files in them. No TensorFlow."""
