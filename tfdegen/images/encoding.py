@@ -12,6 +12,7 @@ import numpy as np
 import tensorflow as tf
 
 from tfdegen import machine
+from tfdegen.images import decoding
 
 BATCH_SIZE = 16
 MISSING, UNDECODABLE = "missing", "undecodable"
@@ -66,8 +67,8 @@ def in_streams(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterato
 def _decoder(size: int) -> Callable[[tf.Tensor], tuple[tf.Tensor, tf.Tensor]]:
     def decode(encoded: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         with tf.device("CPU"):
-            pixels = decode(encoded)
-            return resize(pixels, (size, size)), thumbnail(pixels)
+            pixels = decoding.decode(encoded)
+            return decoding.resize(pixels, (size, size)), decoding.thumbnail(pixels)
 
     signature = [tf.TensorSpec([], tf.string)]
     return tf.function(decode, signature, autograph=False).get_concrete_function()
