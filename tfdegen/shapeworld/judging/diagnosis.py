@@ -8,9 +8,10 @@ from collections.abc import Sequence, Set
 import numpy as np
 
 from tfdegen.shapeworld.judging.verdicts import evaluate
-from tfdegen.shapeworld.language.english import parse, realize
-from tfdegen.shapeworld.language.grammar import split_words
+from tfdegen.shapeworld.language.english import ENGLISH
+from tfdegen.shapeworld.language.grammar import Grammar, split_words
 from tfdegen.shapeworld.meaning.edits import Neighbor, neighbors
+from tfdegen.shapeworld.meaning.scene import TRUE
 from tfdegen.shapeworld.meaning.sentences import is_complete
 from tfdegen.shapeworld.world.worlds import Worlds
 
@@ -23,71 +24,92 @@ _AT_ONCE = 256
 
 @dataclasses.dataclass(frozen=True)
 class Error:
+    """What is wrong with a false sentence.
+
+    Attributes:
+        kind: one of ERROR_TYPES.
+        targets: the places of the wrong words, with the right ones, if just one edit mends it.
+    """
+
     kind: str
-    # The places of the wrong words, with the right ones, if just one edit mends the sentence.
     targets: dict[int, str]
 
 
 class Informativeness:
-    """−log₂ of the share of scenes that a true sentence is true of, its own scene included."""
+    """−log₂ of the share of scenes that a true sentence is true of, its own scene included.
 
-    def __init__(self, others: Worlds) -> None:
-        self._others = others
+    Args:
+        others: the scenes to count among.
+        grammar: the language of the sentences. One outside it gets NaN.
+    """
+
+    def __init__(self, others: Worlds, grammar: Grammar = ENGLISH) -> None:
+        self._others, self._grammar = others, grammar
         self._bits = functools.lru_cache(2**16)(self._count)
 
     def __call__(self, sentence: str) -> float:
         return self._bits(sentence)
 
     def _count(self, sentence: str) -> float:
-        tree = parse(sentence)
+        tree = self._grammar.parse(sentence)
         if tree is None:
             return math.nan
-        fitting = np.count_nonzero(evaluate(tree, self._others) == 1)
+        fitting = np.count_nonzero(evaluate(tree, self._others) == TRUE)
         return math.log2((len(self._others) + 1) / (fitting + 1))
 
 
-def are_complete(sentences: Sequence[str]) -> np.ndarray:
-    return np.array(
-        [tree is not None and is_complete(tree) for tree in map(parse, sentences)], bool
-    )
+def are_complete(sentences: Sequence[str], grammar: Grammar = ENGLISH) -> np.ndarray:
+    """Whether each sentence gives two objects' colours and shapes, and a relation between them.
+
+    >>> are_complete(["A red cross is above a blue circle.", "A cross is above a circle."])
+    array([ True, False])
+    """
+    return np.array([is_complete(grammar.parse(sentence)) for sentence in sentences], bool)
 
 
-def diagnose(sentences: Sequence[str], worlds: Worlds, known_words: Set[str]) -> list[Error]:
+def diagnose(
+    sentences: Sequence[str], worlds: Worlds, known_words: Set[str], grammar: Grammar = ENGLISH
+) -> list[Error]:
     """The error in each false sentence, from the single edits that would make it true.
 
-    Only edits in the speaker's own words count, and none that negates, which mends anything.
+    Args:
+        sentences: false ones.
+        worlds: one for each sentence.
+        known_words: the speaker's own. Only edits in these words count, and none that negates,
+            which mends anything.
+        grammar: the language of the sentences.
+
+    Returns:
+        An error for each sentence.
     """
     errors = []
     for start in range(0, len(sentences), _AT_ONCE):
         part = sentences[start : start + _AT_ONCE]
-        edits = [neighbors(tree) if (tree := parse(sentence)) else [] for sentence in part]
+        edits = [neighbors(tree) if (tree := grammar.parse(text)) else [] for text in part]
         owners = start + np.repeat(np.arange(len(part)), [len(each) for each in edits])
         truths = iter(evaluate([edit.caption for each in edits for edit in each], worlds[owners]))
         for sentence, candidates in zip(part, edits, strict=True):
-            true = [edit for edit in candidates if next(truths) == 1]
-            errors.append(
-                _error(sentence, [edit for edit in true if _counts(edit, sentence, known_words)])
-            )
+            true = [edit for edit in candidates if next(truths) == TRUE]
+            mends = [edit for edit in true if _is_plausible(edit, sentence, known_words, grammar)]
+            errors.append(_error(sentence, mends, grammar))
     return errors
 
 
-def _counts(edit: Neighbor, sentence: str, known_words: Set[str]) -> bool:
-    said, meant = set(split_words(sentence)), set(split_words(realize(edit.caption)))
-    return meant - said <= known_words and not (said ^ meant) & {"no", "not"}
+def _is_plausible(edit: Neighbor, said: str, known_words: Set[str], grammar: Grammar) -> bool:
+    meant = grammar.realize(edit.caption)
+    changed = set(grammar.lemmas(said)) ^ set(grammar.lemmas(meant))
+    new_words = set(split_words(meant)) - set(split_words(said))
+    return new_words <= known_words and not changed & grammar.negations
 
 
-def _error(sentence: str, mends: list[Neighbor]) -> Error:
+def _error(sentence: str, mends: list[Neighbor], grammar: Grammar) -> Error:
     kinds = {edit.change if edit.change in _NAMED_EDITS else "other" for edit in mends}
     if len(kinds) != 1:
         return Error("tie" if kinds else "distant", {})
-    said, meant = split_words(sentence), split_words(realize(mends[0].caption))
+    mended = grammar.realize(mends[0].caption)
+    said, meant = grammar.lemmas(sentence), grammar.lemmas(mended)
     if len(mends) > 1 or len(said) != len(meant):
         return Error(kinds.pop(), {})
-    pairs = enumerate(zip(said, meant, strict=True))
-    # "a" for "an" only follows from the real error.
-    wrong = {
-        place: right
-        for place, (word, right) in pairs
-        if {word, right} - {"a", "an"} and word != right
-    }
-    return Error(kinds.pop(), wrong)
+    # Lemmas are compared, since "a" for "an" only follows from the real error.
+    words = enumerate(split_words(mended))
+    return Error(kinds.pop(), {place: word for place, word in words if said[place] != meant[place]})

@@ -24,7 +24,7 @@ def _articles(words: Words) -> Words:
 def grammar(changes: Table) -> Grammar:
     """English, with other wordings for some constructions, or with more constructions."""
     table: Table = {node: (node.WORDINGS, node.LEXICON) for node in NODES}
-    return Grammar({**table, **changes}, _articles, {"an": "a"})
+    return Grammar({**table, **changes}, ("no", "not"), {"an": "a"}, _articles, {"an": "a"})
 
 
 ENGLISH = grammar({})

@@ -285,4 +285,9 @@ _TABLE: Table = {
     Multiple: _MULTIPLE,
     Compound: (_COMPOUND, {}),
 }
-GERMAN = Grammar(_TABLE, write=_write)
+_LEMMAS = dict.fromkeys(("die", "das", "dem"), "der") | {
+    stem + ending: stem
+    for stem in ("ein", "kein", "jed", *_COLORS, *(stem for pair in _SELECTORS for stem in pair))
+    for ending in ("e", "er", "es", "en", "em")
+}
+GERMAN = Grammar(_TABLE, ("kein", "nicht"), _LEMMAS, write=_write)

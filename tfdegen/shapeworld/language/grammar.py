@@ -38,16 +38,27 @@ def split_words(sentence: str) -> list[str]:
 
 
 class Grammar:
-    """A language. `spell` adjusts words to their neighbours, such as "a" to "an"; `unspell`
-    takes a word back to the form that the wordings use; `write` adds capitals and punctuation."""
+    """A language: it writes a tree as a sentence, and reads a sentence as a tree.
+
+    Args:
+        table: the wordings and the lexicon of each construction.
+        negations: the lemmas that negate.
+        lemmas: one form for the words that differ only in agreement, such as "a" for "an".
+        spell: adjusts words to their neighbours, such as "a" to "an".
+        unspell: takes a word back to the form that the wordings use.
+        write: adds capitals and punctuation.
+    """
 
     def __init__(
         self,
         table: Table,
+        negations: Iterable[str],
+        lemmas: Mapping[str, str],
         spell: Callable[[Words], Words] = tuple,
         unspell: Mapping[str, str] | None = None,
         write: Callable[[Words], str] = lambda words: " ".join(words).capitalize() + ".",
     ) -> None:
+        self.negations, self._lemmas = frozenset(negations), lemmas
         self._spell, self._unspell, self._write = spell, unspell or {}, write
         self._by_form: dict[str, list[_Rule]] = {}
         self._by_kind: dict[tuple[type[Node], str], list[_Rule]] = {}
@@ -68,6 +79,10 @@ class Grammar:
         self._longest_read = functools.cache(self._find_longest_read)
         self._say_part = functools.lru_cache(maxsize=4096)(self._say)
         self._parse_words = functools.lru_cache(maxsize=2**14)(self._parse)
+
+    def lemmas(self, sentence: str) -> list[str]:
+        """The sentence's words, without the marks of agreement."""
+        return [self._lemmas.get(word, word) for word in split_words(sentence)]
 
     def realize(self, caption: Caption) -> str:
         words = self._say(caption, _SENTENCE)
