@@ -20,7 +20,7 @@ from tfdegen.data import manifest, records
 from tfdegen.errors import UserError
 from tfdegen.formats.caption_files import CaptionedImage
 from tfdegen.formats.text import read_json
-from tfdegen.images import encoding, vgg16
+from tfdegen.images import encoding, loading, vgg16
 from tfdegen.images.decoding import fingerprint
 from tfdegen.store import files
 
@@ -114,7 +114,7 @@ def _is_whole(split: manifest.Split | None, image_folder: Path, output_dir: Path
     failed = [
         name for reason, names in split.skipped.items() if reason != UNCAPTIONED for name in names
     ]
-    return not any(encoding.load([image_folder / name], vgg16.SIZE).thumbnails for name in failed)
+    return not any(loading.load([image_folder / name], vgg16.SIZE).thumbnails for name in failed)
 
 
 def _divide(wanted: Sequence[CaptionedImage], work: Path) -> list[_Batch]:
@@ -149,7 +149,7 @@ def _encode(
 
 
 def _encode_batch(batch: _Batch, folder: Path, encode: Encode) -> int:
-    loaded = encoding.load([folder / image.file_name for image in batch.images], vgg16.SIZE)
+    loaded = loading.load([folder / image.file_name for image in batch.images], vgg16.SIZE)
     readable = [image for row, image in enumerate(batch.images) if row not in loaded.failures]
     serialized = []
     if readable:

@@ -13,7 +13,7 @@ from PIL import Image
 from tests.toys import serve, toy_caption, toy_config
 from tfdegen.data.manifest import Manifest
 from tfdegen.data.records import Photographs
-from tfdegen.images import encoding, vgg16
+from tfdegen.images import loading, vgg16
 from tfdegen.jobs.export import export
 from tfdegen.jobs.train import train
 from tfrecords_builder import build, plan
@@ -90,7 +90,7 @@ def test_the_features_signature(folder):
 def test_features_match_pytorchs(real_data):
     reference = np.load(real_data / "flickr8k/vgg16_fc2.npz")
     paths = [real_data / "flickr8k/images" / name for name in reference["file_name"]]
-    pixels = tf.constant(encoding.load(paths, vgg16.SIZE).pixels)
+    pixels = tf.constant(loading.load(paths, vgg16.SIZE).pixels)
     encoder = vgg16.Vgg16(*vgg16.find_weights(vgg16.PAPER_WEIGHTS))
     np.testing.assert_allclose(encoder.fastest()(pixels), reference["fc2"], atol=1e-3)
     np.testing.assert_allclose(encoder(pixels[:2]), reference["fc2"][:2], atol=1e-3)

@@ -6,7 +6,7 @@ import pytest
 import tensorflow as tf
 from PIL import Image, ImageOps
 
-from tfdegen.images import encoding, winograd
+from tfdegen.images import loading, winograd
 from tfdegen.images.decoding import decode
 
 NOISE = np.random.default_rng(0).integers(256, size=(3, 5, 4), dtype=np.uint8)
@@ -72,7 +72,7 @@ def test_broken_files_are_named_and_odd_ones_are_read(tmp_path):
     }
     for name, data in contents.items():
         (tmp_path / name).write_bytes(data)
-    loaded = encoding.load([tmp_path / name for name in [*contents, "absent.jpg"]], 32)
+    loaded = loading.load([tmp_path / name for name in [*contents, "absent.jpg"]], 32)
     assert loaded.failures == {**dict.fromkeys(range(2, 8), "undecodable"), 8: "missing"}
     assert np.all(loaded.pixels[1] == [255, 0, 0])
     expected = np.asarray(photograph.resize((32, 32), Image.Resampling.BILINEAR), int)

@@ -1,47 +1,15 @@
-"""Image files to batches of pixels, and VGG16 over many batches at once."""
+"""An image encoder over many batches at once."""
 
 import collections
 import concurrent.futures
-import dataclasses
-import functools
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
-import numpy as np
-import tensorflow as tf
-
 from tfdegen import machine
-from tfdegen.images import decoding
 
 BATCH_SIZE = 16
-MISSING, UNDECODABLE = "missing", "undecodable"
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-
-
-@dataclasses.dataclass(frozen=True)
-class Loaded:
-    """The files that could be read, in order, and why each of the others could not."""
-
-    pixels: np.ndarray
-    thumbnails: list[bytes]
-    failures: dict[int, str]
-
-
-def load(paths: Sequence[Path], size: int) -> Loaded:
-    pixels, thumbnails, failures = [], [], {}
-    for number, path in enumerate(paths):
-        try:
-            square, thumbnail = _decoder(size)(tf.constant(path.read_bytes()))
-        except FileNotFoundError:
-            failures[number] = MISSING
-        except (OSError, tf.errors.InvalidArgumentError, tf.errors.UnknownError):
-            failures[number] = UNDECODABLE
-        else:
-            pixels.append(square.numpy())
-            thumbnails.append(thumbnail.numpy())
-    return Loaded(np.array(pixels, np.uint8).reshape(-1, size, size, 3), thumbnails, failures)
 
 
 def in_streams(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
@@ -61,14 +29,3 @@ def in_streams(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterato
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-@functools.cache
-def _decoder(size: int) -> Callable[[tf.Tensor], tuple[tf.Tensor, tf.Tensor]]:
-    def decode(encoded: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        with tf.device("CPU"):
-            pixels = decoding.decode(encoded)
-            return decoding.resize(pixels, (size, size)), decoding.thumbnail(pixels)
-
-    signature = [tf.TensorSpec([], tf.string)]
-    return tf.function(decode, signature, autograph=False).get_concrete_function()

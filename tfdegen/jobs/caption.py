@@ -6,7 +6,7 @@ from pathlib import Path
 import tensorflow as tf
 
 from tfdegen.errors import UserError
-from tfdegen.images import encoding
+from tfdegen.images import encoding, loading
 from tfdegen.images.decoding import fingerprint
 from tfdegen.lesion import Lesion
 from tfdegen.tasks import catalogue, examining
@@ -28,8 +28,8 @@ def caption(
     lesion = examining.resolve(task, lesion or Lesion(), beam_size)
     see, _ = task.eye(weights, portable=False)
 
-    def look(start: int) -> tuple[int, encoding.Loaded, dict[str, tf.Tensor]]:
-        loaded = encoding.load(paths[start : start + encoding.BATCH_SIZE], task.image_size)
+    def look(start: int) -> tuple[int, loading.Loaded, dict[str, tf.Tensor]]:
+        loaded = loading.load(paths[start : start + encoding.BATCH_SIZE], task.image_size)
         if not len(loaded.pixels):
             return start, loaded, {}
         pixels = tf.constant(loaded.pixels)
