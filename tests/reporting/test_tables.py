@@ -4,7 +4,7 @@ import io
 from markdown_it import MarkdownIt
 
 from tfdegen.reporting import tables
-from tfdegen.reporting.measures import measured
+from tfdegen.scoring.measures import measured
 
 AWKWARD = "[a](b) | *c* _d_ <i>&amp; 50% $x$ \\ `e` #{f}~^"
 ROWS = [

@@ -144,7 +144,7 @@ def test_identical_text_has_no_divergence(commonest, monkeypatch):
     monkeypatch.setattr(divergence, "COMMONEST_WORDS", commonest)
     references = [[f"{caption.capitalize()}."] * 3 for caption in CAPTIONS]
     scores = score(references, CAPTIONS, intervals=True)
-    assert scores["kl_divergence"] == scores["kl_divergence_high"] == 0
+    assert scores["kl_divergence"] == scores["kl_divergence_low"] == 0
 
 
 def test_words_outside_the_commonest_are_left_out(monkeypatch):
@@ -172,7 +172,7 @@ def test_intervals_of_word_use_cover_the_mean_over_samples(monkeypatch):
 def test_empty_captions():
     scores = score(REFERENCES, [""] * 5, intervals=True)
     assert scores["kl_divergence"] is None
-    assert {value for key, value in scores.items() if key != "over_length_high"} == {0, None}
+    assert {value for key, value in scores.items() if not key.endswith("_high")} == {0, None}
 
 
 def test_over_length_comes_from_flags_or_else_from_length():

@@ -7,6 +7,11 @@ from scipy import stats
 from tfdegen.scoring import intervals
 
 
+def jackknife(statistic, images, patients=None):
+    computation = intervals.Computation(statistic, jackknife_groups=intervals.JACKKNIFE_GROUPS)
+    return intervals.infer([computation], images, patients)
+
+
 @pytest.mark.parametrize(("successes", "trials"), [(0, 10), (3, 10), (10, 10), (412, 1000)])
 def test_wilson_matches_scipy(successes, trials):
     expected = stats.binomtest(successes, trials).proportion_ci(method="wilson")
@@ -25,12 +30,12 @@ def test_bootstrap_matches_scipy_and_is_seeded():
 
 def test_jackknife_of_a_mean_is_students_interval():
     values = np.random.default_rng(0).normal(5, size=30)
-    scores = intervals.jackknife(intervals.means({"x": values}), np.arange(30))
+    scores = jackknife(intervals.means({"x": values}), np.arange(30))
     expected = stats.ttest_1samp(values, 0).confidence_interval()
     assert (scores["x_low"], scores["x_high"]) == pytest.approx(tuple(expected))
 
 
-@pytest.mark.parametrize("method", [intervals.bootstrap, intervals.jackknife])
+@pytest.mark.parametrize("method", [intervals.bootstrap, jackknife])
 def test_patients_must_be_resampled_to_cover_the_truth(method, monkeypatch):
     monkeypatch.setattr(intervals, "RESAMPLES", 200)
     generator = np.random.default_rng(0)
@@ -51,7 +56,7 @@ def test_an_unseen_event_is_not_ruled_out():
     assert scores == {"x": 0, "x_low": 0, "x_high": pytest.approx(0.037, abs=1e-3)}
 
 
-@pytest.mark.parametrize("method", [intervals.bootstrap, intervals.jackknife])
+@pytest.mark.parametrize("method", [intervals.bootstrap, jackknife])
 def test_undefined_values_and_single_images_have_no_interval(method):
     statistic = intervals.means({"x": [np.nan, np.nan], "y": [1, 3]})
     assert method(statistic, [0, 1])["x_low"] is None

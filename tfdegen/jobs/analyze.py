@@ -10,7 +10,7 @@ import langcodes
 from tfdegen.errors import UserError
 from tfdegen.formats.spoken import ENGLISH
 from tfdegen.reporting import tables
-from tfdegen.reporting.measures import Row, describe
+from tfdegen.scoring.measures import Row, describe
 from tfdegen.scoring.speech import MEASURES, measure_speech
 from tfdegen.scoring.speech.patterns import NormalSpeech
 from tfdegen.scoring.transcripts import read_transcripts

@@ -14,7 +14,7 @@ from tfdegen.formats import schema
 from tfdegen.formats.spoken import spoken_words
 from tfdegen.lesion import SITES, Lesion, Study
 from tfdegen.reporting import chat, figures, tables
-from tfdegen.reporting.measures import describe
+from tfdegen.scoring.measures import describe
 from tfdegen.scoring.speech import measure_speech
 from tfdegen.store import files
 from tfdegen.store.files import sha256

@@ -9,9 +9,9 @@ from tfdegen.errors import UserError
 from tfdegen.formats.caption_files import MAX_CAPTION_CHARACTERS, CaptionedImage, read_captions
 from tfdegen.formats.text import read_json
 from tfdegen.reporting import tables
-from tfdegen.reporting.measures import describe
-from tfdegen.scoring.captions import CaptionScorer
+from tfdegen.scoring.captions import WORD_LIMIT, CaptionScorer
 from tfdegen.scoring.intervals import Scores
+from tfdegen.scoring.measures import describe
 
 _FORM = '{"image_id": 42, "caption": "a dog"}'
 
@@ -46,7 +46,9 @@ def score(references: Path, results: Path, *, meteor: bool = True) -> Scores:
 def format_scores(scores: Mapping[str, float | None]) -> str:
     """A table for the terminal: a line for each measure, with its interval if it has one."""
     keys = [key for key in scores if not key.endswith(("_low", "_high"))]
-    cells = [(describe(key).label, tables.cell(scores, key)) for key in keys]
+    cells = [
+        (describe(key, [{"max_words": WORD_LIMIT}]).label, tables.cell(scores, key)) for key in keys
+    ]
     width = 3 if any(cell.interval for _, cell in cells) else 2
     rows = [
         [tables.Cell(text) for text in (name, cell.text, cell.interval)[:width]]

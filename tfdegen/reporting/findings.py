@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tfdegen.reporting import pages, tables
-from tfdegen.reporting.measures import describe
+from tfdegen.scoring.measures import describe
 
 
 class Picture(NamedTuple):

@@ -7,7 +7,7 @@ degeneration in an image captioning network", on COCO's 40,504 validation images
 from collections.abc import Sequence
 
 from tfdegen.reporting import tables
-from tfdegen.reporting.measures import Row, describe
+from tfdegen.scoring.measures import Row, describe
 
 LESION = "dropout"
 MEASURES = ("bleu_4", "meteor", "kl_divergence", "vocabulary_size", "over_length")
@@ -49,5 +49,7 @@ def side_by_side(rows: Sequence[Row]) -> tables.Table | None:
                 digits = 2 if key == "over_length" else describe(key).digits
                 line += [tables.cell(row, key, False), tables.Cell(f"{theirs[key]:.{digits}f}")]
             lines.append(line)
-    headers = [text for key in MEASURES for text in (describe(key).label, "paper")]
+    headers = [
+        text for key in MEASURES for text in (describe(key, [{"max_words": 20}]).label, "paper")
+    ]
     return tables.Table(["Run", "Training dropout", "Inference dropout", *headers], lines, 3)

@@ -7,14 +7,12 @@ from collections.abc import Sequence
 from matplotlib.figure import Figure
 
 from tfdegen.reporting import figures, paper, tables
-from tfdegen.reporting.measures import Row, describe
+from tfdegen.scoring.measures import Row, describe
 
 # Lesions are matched on the first of these that the task has.
 _ACCURACIES = ("true_rate", "bleu_4")
 # Beyond this ratio between two lesions' largest strengths, one axis cannot show both.
 _WIDEST_RATIO = 5
-# Heavy damage sends these so high that a linear axis would flatten the rest of the curve.
-_UNBOUNDED = ("perplexity", "kl_divergence", "vocabulary_size")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -89,11 +87,12 @@ def _panels(
 ) -> list[figures.Panel]:
     panels = []
     for key in measures:
+        measure = describe(key, [row for line in series if not line.published for row in line.rows])
         curves = [line.curve(x, key) for line, x in zip(series, xs, strict=True)]
         curves = [curve for curve in curves if any(value is not None for value in curve.y)]
         values = [value for curve in curves for value in curve.y if value is not None]
-        log_scale = key in _UNBOUNDED and 0 < 8 * min(values, default=0) < max(values)
-        panels.append(figures.Panel(describe(key).label, curves, log_scale))
+        log_scale = measure.log_scale and 0 < 8 * min(values, default=0) < max(values)
+        panels.append(figures.Panel(measure.label, curves, log_scale))
     return panels
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from PIL import Image, ImageOps
 
 from tfdegen.reporting import pages, paper, tables
-from tfdegen.reporting.measures import MAIN_MEASURES, Row, describe, measured
+from tfdegen.scoring.measures import Row, describe, measured
 from tfdegen.store import files
 
 _INTERVALS = "Brackets hold 95% intervals."
@@ -73,7 +73,7 @@ def write_sweep(
         comparison=paper.side_by_side(rows),
         other_table=tables.build(rows, _labels(rows), others),
         other_curves=others and figures.encode(sweep_figures.dose_response(series, others)),
-        measures=[describe(key) for key in main + others],
+        measures=[describe(key, rows) for key in main + others],
         series=series,
         examples=[(example, *_picture(example.image)) for example in examples],
     )
@@ -87,7 +87,7 @@ def summary_table(rows: Sequence[Row]) -> str:
 def _divide(rows: Sequence[Row]) -> tuple[list[str], list[str]]:
     """The measures of Table 1, and the rest."""
     keys = measured(rows)
-    main = [key for key in keys if key in MAIN_MEASURES] or keys
+    main = [key for key in keys if describe(key).main] or keys
     return main, [key for key in keys if key not in main]
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import tabulate
 
-from tfdegen.reporting.measures import Row, describe
+from tfdegen.scoring.measures import Row, describe
 
 _LATEX = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
@@ -48,7 +48,7 @@ def build(
 ) -> Table:
     """`labels` maps the keys of the leading columns to their headers."""
     return Table(
-        [*labels.values(), *(describe(key).label for key in measures)],
+        [*labels.values(), *(describe(key, rows).label for key in measures)],
         [
             [Cell(label(row.get(key))) for key in labels]
             + [cell(row, key, intervals) for key in measures]

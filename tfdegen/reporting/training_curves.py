@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from tfdegen.reporting import figures
-from tfdegen.reporting.measures import describe
+from tfdegen.scoring.measures import describe
 
 History = Sequence[Mapping[str, Any]]
 _SPLITS = ("train", "validation", "test", "withheld")

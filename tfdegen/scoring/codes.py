@@ -4,6 +4,7 @@ import numpy as np
 from scipy import special
 
 from tfdegen.scoring import intervals
+from tfdegen.scoring.intervals import JACKKNIFE_GROUPS, Computation
 
 # Pairs grow as the square of the examples.
 _MOST_COMPARED = 1000
@@ -13,20 +14,12 @@ def describe(
     messages: np.ndarray, meanings: np.ndarray, patients: np.ndarray, with_intervals: bool
 ) -> intervals.Scores:
     """`messages` is [N, symbols], and `meanings` is [N, attributes] of counts."""
-    examples, few = np.arange(len(messages)), slice(_MOST_COMPARED)
-    variety, similarity = _variety(messages), _similarity(messages[few], meanings[few])
-    if with_intervals:
-        scores = intervals.jackknife(variety, examples, patients)
-        shifted = intervals.jackknife(similarity, examples[few], patients[few])
-    else:
-        scores = intervals.estimate(variety, len(examples))
-        shifted = intervals.estimate(similarity, len(examples[few]))
-    return scores | {
-        name: None if value is None else min(value - 1, 1) for name, value in shifted.items()
-    }
+    parts = [variety(messages), similarity(messages, meanings)]
+    return intervals.score(parts, np.arange(len(messages)), patients, intervals=with_intervals)
 
 
-def _variety(messages: np.ndarray) -> intervals.Statistic:
+def variety(messages: np.ndarray) -> Computation:
+    """The entropy and the number of the distinct messages, which are [N, symbols]."""
     kinds = np.unique(messages, axis=0, return_inverse=True)[1].ravel()
 
     def statistic(weights: np.ndarray) -> dict[str, np.ndarray]:
@@ -34,12 +27,16 @@ def _variety(messages: np.ndarray) -> intervals.Statistic:
         entropy = special.entr(counts / counts.sum(axis=1, keepdims=True)).sum(axis=1)
         return {"message_entropy": entropy / np.log(2), "distinct_messages": (counts > 0).sum(1)}
 
-    return statistic
+    return Computation(statistic, jackknife_groups=JACKKNIFE_GROUPS)
 
 
-def _similarity(messages: np.ndarray, meanings: np.ndarray) -> intervals.Statistic:
-    """Spearman's correlation of the two distances over all pairs, plus 1: the jackknife is for
-    measures of at least 0. Distances take few values, so a table of them stands for the pairs."""
+def similarity(messages: np.ndarray, meanings: np.ndarray) -> Computation:
+    """Spearman's correlation, over all pairs, of the distances of messages and of meanings.
+
+    `meanings` is [N, attributes] of counts. Distances take few values, so a table of them stands
+    for the pairs.
+    """
+    messages, meanings = messages[:_MOST_COMPARED], meanings[:_MOST_COMPARED]
     first, second = np.triu_indices(len(messages), 1)
     said = (messages[first] != messages[second]).sum(axis=1)
     meanings = meanings.astype(np.int8)
@@ -57,4 +54,8 @@ def _similarity(messages: np.ndarray, meanings: np.ndarray) -> intervals.Statist
         x, y = centred_ranks(rows), centred_ranks(columns)
         return x @ table @ y / np.sqrt((rows @ x**2) * (columns @ y**2))
 
-    return lambda weights: {"topographic_similarity": 1 + np.array(list(map(correlation, weights)))}
+    return Computation(
+        lambda weights: {"topographic_similarity": np.array(list(map(correlation, weights)))},
+        {"topographic_similarity": (-1, 1)},
+        jackknife_groups=JACKKNIFE_GROUPS,
+    )

@@ -1,9 +1,10 @@
-"""95% intervals that resample images, and patients where several describe the same images.
+"""95% intervals over pictures, and over patients and training runs where there are several.
 
 A *statistic* takes weights [resamples, observations], which say how often each observation is in
 each resample, and returns for each measure its values [resamples]; NaN is undefined.
 """
 
+import dataclasses
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
@@ -14,11 +15,95 @@ from scipy import special
 Scores = dict[str, float | None]
 Statistic = Callable[[np.ndarray], Mapping[str, np.ndarray]]
 Labels = Sequence[int] | np.ndarray
+Pair = tuple[float, float]
 
 RESAMPLES = 1000
+JACKKNIFE_GROUPS = 50
+NOT_NEGATIVE, SHARE, UNBOUNDED = (0.0, math.inf), (0.0, 1.0), (-math.inf, math.inf)
 _TAIL = 0.025
+_Z = float(special.ndtri(1 - _TAIL))
 _FEW_EVENTS = 30
+# From here on, the percentile bootstrap is within 2% of Student's interval.
+_MANY_IMAGES = 100
 _WEIGHTS_AT_ONCE = 1 << 20
+
+
+@dataclasses.dataclass(frozen=True)
+class Computation:
+    """A statistic, with what its intervals need to know.
+
+    Attributes:
+        statistic: Gives the values of one or more measures for each resample.
+        bounds: The range of each measure. By default, 0 and up.
+        least_margins: How far below and above its estimate a measure's interval must reach,
+            where resampling cannot tell: it never draws an event that the sample lacks.
+        jackknife_groups: For measures that count distinct or rare things. A bootstrap resample
+            repeats some pictures and misses over a third, which shifts such a measure far beyond
+            its real spread. Each resample then leaves out one of so many random groups instead,
+            so weights are 0 or 1, and the interval is for the mean over samples of this size.
+    """
+
+    statistic: Statistic
+    bounds: Mapping[str, Pair] = dataclasses.field(default_factory=dict)
+    least_margins: Mapping[str, Pair] = dataclasses.field(default_factory=dict)
+    jackknife_groups: int | None = None
+
+
+def infer(
+    computations: Sequence[Computation],
+    images: Labels,
+    patients: Labels | None = None,
+    runs: Labels | None = None,
+    *,
+    seed: int = 0,
+) -> Scores:
+    """Each measure with `_low` and `_high`, which are never equal.
+
+    Pictures are resampled by the percentile bootstrap, or by the jackknife. Patients and runs are
+    too few for a bootstrap, so each is left out in turn, and gives Student's margin. The margins
+    add in quadrature, which errs wide (Banerjee's interval). Where each picture has one patient,
+    the patients' spread holds the pictures' already, and the larger of those two margins counts.
+
+    Args:
+        computations: What to measure.
+        images: The picture of each observation.
+        patients: Its patient, if there are several.
+        runs: Its training run, if there are several.
+        seed: Decides the resamples.
+
+    Returns:
+        Values by name. One that the sample leaves undefined is None, as are its bounds.
+
+    >>> infer([averages({"error": [False] * 100})], range(100))["error_high"]  # doctest: +ELLIPSIS
+    0.03699...
+    """
+    pictures, *others = (_renumber(labels, len(images)) for labels in (images, patients, runs))
+    count = pictures.max(initial=0) + 1
+    nested = len(np.unique(pictures * len(images) + others[0])) == count
+    varies = any(labels.any() for labels in (pictures, *others))
+    # One set of resamples serves them all, as drawing it costs more than most statistics do.
+    resampled = _evaluate(
+        _together([each.statistic for each in computations if not each.jackknife_groups]),
+        _resamples(pictures, seed) if any(not c.jackknife_groups for c in computations) else [],
+    )
+    scores: Scores = {}
+    for each in computations:
+        groups = each.jackknife_groups or JACKKNIFE_GROUPS
+        by_picture = _left_out(each.statistic, pictures, each.jackknife_groups or 1, seed)
+        by_patient, by_run = (_left_out(each.statistic, x, groups, seed) for x in others)
+        for name, value in estimate(each.statistic, len(images)).items():
+            margins = np.full(2, np.nan)
+            if value is not None and varies:
+                if each.jackknife_groups:
+                    margins[:] = _student_margin(by_picture.get(name))
+                else:
+                    margins[:] = _percentile_margins(resampled.get(name), value, count)
+                patient, run = (_student_margin(_finite(x.get(name))) for x in (by_patient, by_run))
+                margins = np.hypot((np.maximum if nested else np.hypot)(margins, patient), run)
+                margins = np.maximum(margins, each.least_margins.get(name, 0))
+            low, high = _interval(value, margins, each.bounds.get(name, NOT_NEGATIVE), count)
+            scores |= {name: value, f"{name}_low": low, f"{name}_high": high}
+    return scores
 
 
 def estimate(statistic: Statistic, count: int) -> Scores:
@@ -27,118 +112,149 @@ def estimate(statistic: Statistic, count: int) -> Scores:
     return {name: _number(value[0]) for name, value in values.items()}
 
 
-def bootstrap(
-    statistic: Statistic, images: Labels, patients: Labels | None = None, *, seed: int = 0
-) -> Scores:
-    """Each measure with `_low` and `_high`, by the percentile bootstrap.
-
-    `images` and `patients` label the observations. The two are drawn independently, and an
-    observation's weight is the product of its two counts (Owen's pigeonhole bootstrap).
-    """
-    factors = _factors(images, patients)
-    generator = np.random.default_rng(seed)
-
-    def resample() -> np.ndarray:
-        weights = np.ones(len(images))
-        for labels, size in factors:
-            weights *= np.bincount(generator.integers(size, size=size), minlength=size)[labels]
-        return weights
-
-    def batches() -> Iterator[np.ndarray]:
-        for batch in _batches(RESAMPLES if factors else 0, len(images)):
-            yield np.stack([resample() for _ in batch])
-
-    resampled = _evaluate(statistic, batches())
-    scores: Scores = {}
-    for name, value in estimate(statistic, len(images)).items():
-        values = resampled.get(name, np.empty(0))
-        values = values[np.isfinite(values)]
-        bounds = np.quantile(values, [_TAIL, 1 - _TAIL]) if len(values) else (math.nan, math.nan)
-        scores |= _with_bounds(name, value, *bounds)
-    return scores
-
-
-def jackknife(
-    statistic: Statistic,
+def score(
+    computations: Sequence[Computation],
     images: Labels,
     patients: Labels | None = None,
+    runs: Labels | None = None,
     *,
-    groups: int = 50,
-    seed: int = 0,
+    intervals: bool,
 ) -> Scores:
-    """As `bootstrap`, for measures of at least 0 that count distinct or rare words.
-
-    A bootstrap resample repeats some images and misses over a third, which shifts such a measure
-    far beyond its real spread. Here each resample leaves out one random group of images, or of
-    patients, and repeats nothing, so weights are 0 or 1. The interval is centred on the estimate,
-    and is for the measure's mean over samples of this size. The jackknife's variance errs on the
-    large side (the Efron-Stein inequality).
-    """
-    estimates = estimate(statistic, len(images))
-    factors = _factors(images, patients)
-    generator = np.random.default_rng(seed)
-    squared_margins = dict.fromkeys(estimates, 0.0 if factors else math.nan)
-    for labels, size in factors:
-        count = min(groups, size)
-        group = (generator.permutation(size) % count)[labels]
-        kept = ((group != batch[:, None]).astype(float) for batch in _batches(count, len(group)))
-        quantile = special.stdtrit(count - 1, 1 - _TAIL)
-        for name, values in _evaluate(statistic, kept).items():
-            squared_margins[name] += quantile**2 * (count - 1) * values.var()
-    scores: Scores = {}
-    for name, value in estimates.items():
-        centre, margin = value or 0.0, math.sqrt(squared_margins[name])
-        scores |= _with_bounds(name, value, np.maximum(centre - margin, 0), centre + margin)
-    return scores
+    """`infer`, or without `intervals`, the estimates alone."""
+    if intervals:
+        return infer(computations, images, patients, runs)
+    return estimate(_together([each.statistic for each in computations]), len(images))
 
 
 def means(columns: Mapping[str, ArrayLike]) -> Statistic:
     """The statistic that averages each column, leaving out its NaN entries."""
     table = np.column_stack([np.asarray(column, float) for column in columns.values()])
-    defined, table = ~np.isnan(table), np.nan_to_num(table)
+    defined, table = (~np.isnan(table)).astype(float), np.nan_to_num(table)
     return lambda weights: dict(
         zip(columns, (weights @ table / (weights @ defined)).T, strict=True)
     )
+
+
+def averages(columns: Mapping[str, ArrayLike], **bounds: Pair) -> Computation:
+    """The mean of each column of numbers or flags, leaving out its NaN entries.
+
+    A column that `bounds` does not name is a share if it has only 0 and 1, and is otherwise taken
+    to stay above 0 if it has no negative value.
+    """
+    least_margins = {}
+    for name, column in columns.items():
+        values = np.asarray(column, float)
+        values = values[~np.isnan(values)]
+        is_share = ((values == 0) | (values == 1)).all()
+        guessed = SHARE if is_share else UNBOUNDED if (values < 0).any() else NOT_NEGATIVE
+        if bounds.setdefault(name, guessed) == SHARE:
+            least_margins[name] = share_margins(values.sum(), len(values))
+        elif len(values) and (not np.ptp(values) or np.isfinite(bounds[name]).all()):
+            least_margins[name] = _unseen_margins(values.mean(), bounds[name], len(values))
+    return Computation(means(columns), bounds, least_margins)
+
+
+def bootstrap(
+    statistic: Statistic, images: Labels, patients: Labels | None = None, *, seed: int = 0
+) -> Scores:
+    """`infer` for one statistic of measures that are never negative."""
+    return infer([Computation(statistic)], images, patients, seed=seed)
 
 
 def proportions(
     flags: Mapping[str, ArrayLike], images: Labels, patients: Labels | None = None, *, seed: int = 0
 ) -> Scores:
     """How often each flag is set, with `_low` and `_high`."""
-    return widen_to_wilson(bootstrap(means(flags), images, patients, seed=seed), flags)
+    return infer([averages(flags)], images, patients, seed=seed)
 
 
-def widen_to_wilson(scores: Scores, flags: Mapping[str, ArrayLike]) -> Scores:
-    """Mends the intervals of rare events, which resampling shrinks to a point if none was seen."""
-    widened = dict(scores)
-    for name, column in flags.items():
-        low, high = scores[f"{name}_low"], scores[f"{name}_high"]
-        if low is None or high is None:
-            continue
-        values = np.asarray(column, float)
-        successes, trials = int(np.nansum(values)), int(np.isfinite(values).sum())
-        if min(successes, trials - successes) < _FEW_EVENTS:
-            least, most = wilson(successes, trials)
-            low, high = min(low, least), max(high, most)
-        widened |= _with_bounds(name, scores[name], low, min(high, 1))
-    return widened
+def share_margins(successes: float, trials: int) -> Pair:
+    """The least margins of a share: Wilson's, where its events or its exceptions are few."""
+    share = successes / max(trials, 1)
+    if min(successes, trials - successes) >= _FEW_EVENTS:
+        return _unseen_margins(share, SHARE, trials)
+    low, high = wilson(successes, trials)
+    return share - low, high - share
 
 
-def wilson(successes: int, trials: int) -> tuple[float, float]:
+def wilson(successes: float, trials: int) -> Pair:
     """Wilson's 95% interval for a proportion of independent trials."""
     if not trials:
-        return 0.0, 1.0
-    z = float(special.ndtri(1 - _TAIL))
-    centre = (successes + z**2 / 2) / (trials + z**2)
-    margin = z * math.sqrt(successes * (trials - successes) / trials + z**2 / 4) / (trials + z**2)
+        return SHARE
+    centre = (successes + _Z**2 / 2) / (trials + _Z**2)
+    spread = math.sqrt(successes * (trials - successes) / trials + _Z**2 / 4)
+    margin = _Z * spread / (trials + _Z**2)
     return (centre - margin if successes else 0.0, centre + margin if successes < trials else 1.0)
 
 
-def _factors(images: Labels, patients: Labels | None) -> list[tuple[np.ndarray, int]]:
-    """Labels renumbered from 0, with their number, for each factor that varies."""
-    given = [images] if patients is None else [images, patients]
-    numbered = [np.unique(labels, return_inverse=True) for labels in given]
-    return [(labels, len(distinct)) for distinct, labels in numbered if len(distinct) > 1]
+def _interval(
+    value: float | None, margins: np.ndarray, bounds: Pair, count: int
+) -> tuple[float | None, float | None]:
+    if value is None or np.isnan(margins).any():
+        return None, None
+    if margins.sum() <= 1e-9 * max(abs(value), 1):
+        margins = np.array(_unseen_margins(value, bounds, count))
+    low, high = np.clip([value - margins[0], value + margins[1]], *bounds)
+    return _number(min(low, value)), _number(max(high, value))
+
+
+def _unseen_margins(value: float, bounds: Pair, count: int) -> Pair:
+    """As if the largest share that a sample can miss lay at one end of the measure's range.
+
+    Where the range has no end, that share is taken to differ by the value itself, or by 1.
+    """
+    unseen = wilson(0, count)[1]
+    below, above = (
+        abs(end - value) if math.isfinite(end) else max(abs(value), 1) for end in bounds
+    )
+    return unseen * below, unseen * above
+
+
+def _percentile_margins(values: np.ndarray | None, value: float, count: int) -> np.ndarray:
+    if count < 2:
+        return np.zeros(2)
+    if (values := _finite(values)) is None:
+        return np.full(2, np.nan)
+    low, high = np.quantile(values, [_TAIL, 1 - _TAIL])
+    student = special.stdtrit(count - 1, 1 - _TAIL) / _Z * math.sqrt(count / (count - 1))
+    return np.maximum([value - low, high - value], 0) * (student if count < _MANY_IMAGES else 1)
+
+
+def _student_margin(left_out: np.ndarray | None) -> float:
+    if left_out is None or len(left_out) < 2:
+        return 0.0
+    freedom = len(left_out) - 1
+    with np.errstate(invalid="ignore"):
+        return special.stdtrit(freedom, 1 - _TAIL) * np.sqrt(freedom * left_out.var())
+
+
+def _resamples(labels: np.ndarray, seed: int) -> Iterator[np.ndarray]:
+    generator, size = np.random.default_rng(seed), labels.max(initial=0) + 1
+    for batch in _batches(RESAMPLES if size > 1 else 0, len(labels)):
+        draws = (np.bincount(generator.integers(size, size=size), minlength=size) for _ in batch)
+        yield np.stack([counts[labels] for counts in draws], dtype=float)
+
+
+def _left_out(
+    statistic: Statistic, labels: np.ndarray, groups: int, seed: int
+) -> dict[str, np.ndarray]:
+    """The values without each random group of labels in turn. None of them, if there is one."""
+    size = labels.max(initial=0) + 1
+    if (count := min(groups, size)) < 2:
+        return {}
+    group = (np.random.default_rng(seed).permutation(size) % count)[labels]
+    kept = ((group != batch[:, None]).astype(float) for batch in _batches(count, len(group)))
+    return _evaluate(statistic, kept)
+
+
+def _renumber(labels: Labels | None, count: int) -> np.ndarray:
+    return np.zeros(count, int) if labels is None else np.unique(labels, return_inverse=True)[1]
+
+
+def _together(statistics: Sequence[Statistic]) -> Statistic:
+    return lambda weights: {
+        name: values for each in statistics for name, values in each(weights).items()
+    }
 
 
 def _batches(resamples: int, observations: int) -> Iterator[np.ndarray]:
@@ -148,17 +264,14 @@ def _batches(resamples: int, observations: int) -> Iterator[np.ndarray]:
 
 
 def _evaluate(statistic: Statistic, batches: Iterable[np.ndarray]) -> dict[str, np.ndarray]:
-    with np.errstate(divide="ignore", invalid="ignore"):
+    with np.errstate(all="ignore"):
         results = [statistic(weights) for weights in batches]
     names = results[0] if results else ()
     return {name: np.concatenate([result[name] for result in results]) for name in names}
 
 
-def _with_bounds(name: str, value: float | None, low: float, high: float) -> Scores:
-    if value is None or math.isnan(low) or math.isnan(high):
-        return {name: value, f"{name}_low": None, f"{name}_high": None}
-    bounds = {f"{name}_low": _number(min(low, value)), f"{name}_high": _number(max(high, value))}
-    return {name: value, **bounds}
+def _finite(values: np.ndarray | None) -> np.ndarray | None:
+    return None if values is None or not np.isfinite(values).any() else values[np.isfinite(values)]
 
 
 def _number(value: float) -> float | None:

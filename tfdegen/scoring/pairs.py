@@ -10,13 +10,15 @@ def score(scores: np.ndarray, labels: np.ndarray) -> intervals.Scores:
     """Above a half is yes. Intervals resample whole pairs."""
     right = rightness(scores, labels)
     both = right.reshape(-1, 2).prod(axis=1)
-    flags = {"accuracy": right, "pair_accuracy": _on_first(both)}
-    columns = flags | {
+    columns = {
+        "accuracy": right,
+        "pair_accuracy": _on_first(both),
         "ranking": _on_first((np.sign(margins(scores, labels)) + 1) / 2),
         "yes_bias": (1 - right) * np.where(labels, -1, 1),
     }
-    measures = intervals.bootstrap(intervals.means(columns), np.arange(len(scores)) // 2)
-    return intervals.widen_to_wilson(measures, flags) | {"pairs": int(np.isfinite(both).sum())}
+    averages = intervals.averages(columns, ranking=intervals.SHARE, yes_bias=(-1, 1))
+    measures = intervals.infer([averages], np.arange(len(scores)) // 2)
+    return measures | {"pairs": int(np.isfinite(both).sum())}
 
 
 def compare(ours: np.ndarray, theirs: np.ndarray, labels: np.ndarray) -> intervals.Scores:
@@ -25,9 +27,8 @@ def compare(ours: np.ndarray, theirs: np.ndarray, labels: np.ndarray) -> interva
     by_pair = np.nansum(gains.reshape(-1, 2), axis=1)
     wins, losses = int((by_pair > 0).sum()), int((by_pair < 0).sum())
     tail = float(special.bdtr(min(wins, losses), wins + losses, 0.5))
-    measures = intervals.bootstrap(
-        intervals.means({"difference": gains}), np.arange(len(gains)) // 2
-    )
+    averages = intervals.averages({"difference": gains}, difference=(-1, 1))
+    measures = intervals.infer([averages], np.arange(len(gains)) // 2)
     return measures | {"p_value": min(2 * tail, 1) if np.isfinite(gains).any() else None}
 
 

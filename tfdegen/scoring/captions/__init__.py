@@ -12,10 +12,10 @@ from tfdegen.scoring.captions.bleu import Bleu
 from tfdegen.scoring.captions.cider import Cider
 from tfdegen.scoring.captions.divergence import WordUse
 from tfdegen.scoring.captions.meteor import Meteor
-from tfdegen.scoring.captions.ngrams import References
+from tfdegen.scoring.captions.ngrams import References, Words
 from tfdegen.scoring.captions.rouge import rouge_l
 from tfdegen.scoring.captions.tokens import tokenize
-from tfdegen.scoring.intervals import Labels, Scores
+from tfdegen.scoring.intervals import Computation, Labels, Scores
 
 WORD_LIMIT = 20
 
@@ -74,28 +74,29 @@ class CaptionScorer:
             raise ValueError(f"image indices must be from 0 to {image_count - 1}")
 
         words = [tokenize(caption) for caption in captions]
-        paired = self._references.pair(words, images)
-        rouge = [rouge_l(said, self._words[i]) for said, i in zip(words, images, strict=True)]
-        parts = [
-            self._bleu.statistic(paired),
-            self._meteor.statistic(words, images.tolist())
-            if self._meteor
-            else resampling.means({"meteor": np.full(len(words), np.nan)}),
-            resampling.means({"rouge_l": rouge, "cider": self._cider.scores(paired)}),
-        ]
-
-        def accuracy(weights: np.ndarray) -> dict[str, np.ndarray]:
-            return {name: values for part in parts for name, values in part(weights).items()}
-
-        word_use = self._word_use.statistic(paired)
-        cut = {"over_length": paired.lengths > WORD_LIMIT if over_length is None else over_length}
-        scores: Scores = {}
-        if intervals:
-            scores |= resampling.bootstrap(accuracy, images, patients)
-            scores |= resampling.jackknife(word_use, images, patients)
-            scores |= resampling.proportions(cut, images, patients)
-        else:
-            for statistic in (accuracy, word_use, resampling.means(cut)):
-                scores |= resampling.estimate(statistic, len(words))
+        cut = [len(said) > WORD_LIMIT for said in words] if over_length is None else over_length
+        parts = [*self._computations(words, images), resampling.averages({"over_length": cut})]
+        scores = resampling.score(parts, images, patients, intervals=intervals)
         scores["vocabulary_size"] = int(scores["vocabulary_size"] or 0)
         return scores
+
+    def computations(self, captions: Sequence[str], images: np.ndarray) -> list[Computation]:
+        """What `score` resamples, less `over_length`: for measures of saved answers."""
+        return self._computations([tokenize(caption) for caption in captions], images)
+
+    def _computations(self, words: Sequence[Words], images: np.ndarray) -> list[Computation]:
+        paired = self._references.pair(words, images)
+        rouge = [rouge_l(said, self._words[i]) for said, i in zip(words, images, strict=True)]
+        meteor = (
+            self._meteor.statistic(words, images.tolist())
+            if self._meteor
+            else resampling.means({"meteor": np.full(len(words), np.nan)})
+        )
+        overlap = resampling.means({"rouge_l": rouge, "cider": self._cider.scores(paired)})
+        word_use = self._word_use.statistic(paired)
+        return [
+            self._bleu.computation(paired),
+            Computation(meteor, {"meteor": (0, 100)}),
+            Computation(overlap, {"rouge_l": (0, 100), "cider": (0, 1000)}),
+            Computation(word_use, jackknife_groups=resampling.JACKKNIFE_GROUPS),
+        ]

@@ -7,7 +7,7 @@ import numpy as np
 
 from tfdegen.formats.spoken import ENGLISH, repeats, spoken_words
 from tfdegen.scoring import intervals as resampling
-from tfdegen.scoring.intervals import Labels, Scores
+from tfdegen.scoring.intervals import Computation, Labels, Scores
 from tfdegen.scoring.speech import diversity, lexicon
 from tfdegen.scoring.speech.patterns import NormalSpeech, error_patterns
 
@@ -67,6 +67,16 @@ def measure_condition(
     speakers = np.zeros(len(captions)) if patients is None else np.asarray(patients)
     if not len(captions) == len(images) == len(speakers) > 0:
         raise ValueError("expected one image and patient for each caption")
+    parts = [computation(captions, speakers, normal)]
+    scores = resampling.score(parts, images, patients, intervals=intervals)
+    uncounted = {name + end for name in _COUNTS for end in ("_low", "_high")}
+    return {name: value for name, value in scores.items() if name not in uncounted}
+
+
+def computation(
+    captions: Sequence[str], speakers: np.ndarray, normal: NormalSpeech | None
+) -> Computation:
+    """What `measure_condition` resamples: for measures of saved answers."""
     speech = _Utterances([spoken_words(caption) for caption in captions], normal, ENGLISH)
     transcripts = [np.flatnonzero(speakers == speaker) for speaker in np.unique(speakers)]
     whole = [speech.measure(rows) for rows in transcripts]
@@ -82,12 +92,12 @@ def measure_condition(
     def statistic(weights: np.ndarray) -> dict[str, np.ndarray]:
         return dict(zip(MEASURES, np.transpose([group_mean(w > 0) for w in weights]), strict=True))
 
-    if not intervals:
-        return resampling.estimate(statistic, len(captions))
-    scores = resampling.jackknife(statistic, images, patients, groups=_JACKKNIFE_GROUPS)
-    for name in _COUNTS:
-        del scores[f"{name}_low"], scores[f"{name}_high"]
-    return resampling.widen_to_wilson(scores, speech.events())
+    bounds = dict.fromkeys(("mattr", *_WORD_RATES, *_PATTERNS), resampling.SHARE)
+    margins = {
+        name: resampling.share_margins(np.nansum(flags), int(np.isfinite(flags).sum()))
+        for name, flags in speech.events().items()
+    }
+    return Computation(statistic, bounds, margins, _JACKKNIFE_GROUPS)
 
 
 class _Utterances:
