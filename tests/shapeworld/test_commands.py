@@ -6,15 +6,15 @@ from PIL import Image
 
 from tests.shapeworld import reference
 from tfdegen import cli
+from tfdegen.data import scene_formats, scene_splits
 from tfdegen.errors import UserError
-from tfdegen.jobs import generate, scene_formats
 from tfdegen.reporting import gallery
 from tfdegen.shapeworld import Dataset
 
 
 @pytest.fixture(autouse=True)
 def small_shards(monkeypatch):
-    monkeypatch.setattr(generate, "_SHARD_EXAMPLES", 4)
+    monkeypatch.setattr(scene_splits, "_SHARD_EXAMPLES", 4)
 
 
 @pytest.fixture
@@ -152,6 +152,7 @@ def test_nothing_is_overwritten_unasked(write, tmp_path, capsys):
         (["--split=withheld"], "use train, validation, test"),
         (["--split=../elsewhere"], "there is no split"),
         (["--count=0"], "count"),
+        (["--count=1000000000000"], "limit of 100,000,000"),
         (["--paired", "--count=3"], "is odd"),
         (["--paired", "--format=coco"], "false image"),
         (["--realizer=ace"], "--grammar"),

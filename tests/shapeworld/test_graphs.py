@@ -121,6 +121,27 @@ def test_graphs_are_isomorphic_with_the_ergs_own(real_data, number, sentence, re
     assert mrs.is_isomorphic(mrs.MRS(index=ours.index, rels=kept, hcons=ours.hcons), theirs)
 
 
+def test_a_negation_has_its_clauses_tense_and_a_differences_number_is_no_event():
+    structure = to_mrs(parse("A square is not above a circle."))
+    (negation,) = [each for each in structure.rels if each.predicate == "neg"]
+    assert negation.iv != structure.index
+    assert structure.properties(negation.iv) == structure.properties(structure.index) != {}
+    for sentence, sort in [("Two more squares than circles", "i"), ("Two squares", "e")]:
+        relations = to_mrs(parse(f"{sentence} are red.")).rels
+        assert [each.iv[0] for each in relations if each.predicate == "card"] == [sort]
+
+
+def test_a_negation_has_the_properties_and_the_scope_of_the_ergs_own(real_data):
+    def negation(structure):
+        (found,) = [each for each in structure.rels if each.predicate == "neg"]
+        (top,) = [each.lo for each in structure.hcons if each.hi == structure.top]
+        return set(structure.properties(found.iv)), found.label == top, found.iv == structure.index
+
+    gold = lines(real_data / "erg" / "gold_constructions.jsonl")
+    (text,) = [row["mrs"] for row in gold if (row["suite"], row["id"]) == ("mrs", 421)]
+    assert negation(to_mrs(parse("The cross is not red."))) == negation(simplemrs.decode(text))
+
+
 STAND_IN = """\
 import re, sys
 if "-V" in sys.argv:
@@ -129,24 +150,45 @@ grammar = open(sys.argv[sys.argv.index("-g") + 1]).read()
 if grammar == "broken":
     sys.exit(1)
 for line in sys.stdin:
+    color, shape = ("".join(re.findall(rf"\\[ _([a-z]+)_{kind}_", line)) for kind in "an")
+    sentences = [f"There is the most {color} {shape}.", "There is no shape."]
     if grammar == "whole":
-        print(*sorted(re.findall(r"\\[ _([a-z]+)_[an]_", line)))
+        sentences += [f"there is a {color} {shape}", f"There is a {color} {shape}."]
+    for sentence in sentences[: 1 if "-n" in sys.argv else None] * (grammar != "of 2018"):
+        print(sentence)
     print("NOTE: tsdb parse: (:total . 0)", flush=True)
 """
 
 
-@pytest.mark.parametrize("grammar", ["whole", "lacking words", "broken"])
-def test_the_ace_route_with_a_stand_in_for_the_program(grammar, tmp_path, monkeypatch, capsys):
+@pytest.mark.parametrize(
+    ("grammar", "construction", "message"),
+    [
+        ("whole", "existential", None),
+        ("odd", "existential", "none of ACE's sentences, such as 'There is the most"),
+        ("of 2018", "existential", "add its words"),
+        ("of 2018", "if", "the ERG of 2025"),
+        ("broken", "existential", "ACE stopped"),
+    ],
+)
+def test_the_ace_route_with_a_stand_in_for_the_program(
+    grammar, construction, message, tmp_path, monkeypatch, capsys
+):
     (tmp_path / "ace").write_text(f"#!{sys.executable}\n{STAND_IN}")
     (tmp_path / "ace").chmod(0o755)
     (tmp_path / "erg.dat").write_text(grammar)
     monkeypatch.setenv("PATH", str(tmp_path))
     flags = ["--dataset=oneshape", "--count=5", "--realizer=ace", f"--grammar={tmp_path}/erg.dat"]
+    flags += [f"--set=captions.constructions={{{construction}: 1}}"]
     status = cli.main(["generate", *flags, f"--output_dir={tmp_path}/out"])
-    if grammar != "whole":
+    if message:
         assert status == 2
-        assert "erg.dat" in capsys.readouterr().err
+        assert message in capsys.readouterr().err
         assert not (tmp_path / "out" / "train").exists()
         return
     for row in lines(tmp_path / "out" / "train" / "metadata.jsonl"):
-        assert row["caption"].split() == sorted(re.findall(r"(\w+)\(x\)", row["formula"]))
+        assert row["caption"].split() == [
+            "there",
+            "is",
+            "a",
+            *re.findall(r"(\w+)\(x", row["formula"]),
+        ]

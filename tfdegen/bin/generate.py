@@ -18,7 +18,9 @@ def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_string(
         "split", "train", "train, validation, test or withheld.", flag_values=values
     )
-    flags.DEFINE_integer("count", 1000, "Examples to write.", lower_bound=1, flag_values=values)
+    flags.DEFINE_integer(
+        "count", 1000, "Examples to write; up to 100 million.", 1, flag_values=values
+    )
     flags.DEFINE_integer("seed", 0, "Another seed gives other examples.", flag_values=values)
     flags.DEFINE_enum(
         "format",
@@ -38,7 +40,7 @@ def define_flags(values: flags.FlagValues) -> None:
     )
     flags.DEFINE_string("grammar", None, "ACE's compiled grammar image.", flag_values=values)
     flags.DEFINE_bool(
-        "overwrite", False, "Replace a split that this command wrote before.", flag_values=values
+        "overwrite", False, "Replace the files that this command wrote before.", flag_values=values
     )
     options.define(values, "output_dir", "set")
 

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tfdegen import shapeworld
+from tfdegen.data import scene_splits
 from tfdegen.errors import UserError
-from tfdegen.jobs import answer_files, generate
+from tfdegen.jobs import answer_files
 from tfdegen.shapeworld import Batch, Dataset
 from tfdegen.shapeworld.generation import folders
 from tfdegen.shapeworld.judging import breakdown
-from tfdegen.store import files
 
 
 class _Sentence(NamedTuple):
@@ -60,7 +60,6 @@ def collect(
             )
 
     request = {
-        "format_version": folders.FORMAT_VERSION,
         "format": "tfrecord",
         "split": "test",
         "count": len(sentences),
@@ -68,10 +67,9 @@ def collect(
         "scenes": manifest["split"],
         "author": author,
         "sheet": hashlib.sha256(repr(sentences).encode()).hexdigest(),
-        "dataset": manifest["dataset"],
+        "true_only": manifest["true_only"],
     }
-    with files.exclusive(output_dir):
-        written = generate.write_split(dataset, request, batches, output_dir, overwrite)
+    written = scene_splits.write_split(dataset, request, batches, output_dir, overwrite)
     verdicts = shapeworld.judge(texts, scenes.worlds[list(examples)], dataset.grammar)
     unknown = breakdown.words_outside(texts, set(dataset.grammar.words))
     counts = collections.Counter(word for words in unknown for word in words)

@@ -10,10 +10,11 @@ import numpy as np
 from PIL import Image
 
 from tfdegen.errors import UserError
-from tfdegen.shapeworld.generation.config import DatasetConfig
+from tfdegen.shapeworld.generation.config import Appearance, DatasetConfig
 from tfdegen.shapeworld.language.english import WORDS
 from tfdegen.shapeworld.world.draws import Array
 from tfdegen.shapeworld.world.shapes import SHAPES
+from tfdegen.store import files
 
 _RESERVED = set(WORDS).difference(*((shape.name, shape.plural) for shape in SHAPES))
 _FAINT_ALPHA = 8
@@ -44,13 +45,22 @@ def resolved(config: DatasetConfig) -> DatasetConfig:
         raise UserError(str(error)) from None
 
 
-@functools.lru_cache(maxsize=4)
 def load(folder: str, names: tuple[str, ...], side: int) -> Array:
     """Premultiplied RGBA [pictures, side, side, 4], from 0 to 1, inside the inscribed circle."""
+    return np.stack([_picture(path, side, files.sha256(path)) for path in _paths(folder, names)])
+
+
+def checksums(appearance: Appearance) -> list[str]:
+    """Of each picture that a data set draws; none if it draws shapes."""
+    folder = appearance.clip_art
+    return list(map(files.sha256, _paths(folder, appearance.names))) if folder else []
+
+
+def _paths(folder: str, names: tuple[str, ...]) -> list[Path]:
     paths = _files(Path(folder))
     if missing := [name for name in names if name not in paths]:
         raise UserError(f"{folder} has no picture named '{missing[0]}'; it has {', '.join(paths)}")
-    return np.stack([_picture(paths[name], side) for name in names])
+    return [paths[name] for name in names]
 
 
 def _files(folder: Path) -> dict[str, Path]:
@@ -65,7 +75,9 @@ def _files(folder: Path) -> dict[str, Path]:
     return dict(sorted(paths.items()))
 
 
-def _picture(path: Path, side: int) -> Array:
+@functools.lru_cache(maxsize=32)
+def _picture(path: Path, side: int, checksum: str) -> Array:
+    """The checksum is for the cache, so that a picture which has changed is read again."""
     try:
         with Image.open(path) as opened:
             image = opened.convert("RGBA")

@@ -85,7 +85,7 @@ class Difference(Tally):
 
     def skeleton(self, graph: Skeleton) -> Head:
         head, node = self._comparative(graph, _AMOUNTS[self.fewer], "more_comp", self.number != 1)
-        graph.event("card", str(self.number), ARG1_EQ=node)
+        graph.degree(self.number, ARG1_EQ=node)
         return head
 
 

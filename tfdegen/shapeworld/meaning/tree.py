@@ -17,6 +17,7 @@ from tfdegen.shapeworld.world.draws import Array
 ANY = -1  # a colour, shape or total that the caption leaves unsaid
 Leaf = Any  # int, or an array of them
 Structure = tuple[Any, ...]  # the classes of a tree's nodes
+_PRESENT = {"SF": "prop", "TENSE": "pres", "MOOD": "indicative", "PERF": "-", "PROG": "-"}
 
 
 class Wording:
@@ -40,15 +41,28 @@ class Head(NamedTuple):
     event: int
 
 
+class GraphNode(NamedTuple):
+    """A predicate in a DMRS graph. `sort` is that of its variable, and a quantifier has none."""
+
+    predicate: str
+    sort: str | None
+    properties: dict[str, str]
+    constant: str | None
+
+
 class Skeleton:
     """A DMRS graph under construction. A link is a keyword: `ARG1=node`, `ARG1_EQ=`, `ARG1_H=`."""
 
     def __init__(self) -> None:
-        self.nodes: list[tuple[str, str | None, dict[str, str], str | None]] = []
+        self.nodes: list[GraphNode] = []
         self.links: list[tuple[int, int, str, str]] = []
 
     def event(self, predicate: str, constant: str | None = None, **links: int) -> int:
         return self._add(predicate, "e", {}, constant, links)
+
+    def degree(self, number: int, **links: int) -> int:
+        """The "two" of "two more", which is neither an event nor a thing."""
+        return self._add("card", "i", {}, str(number), links)
 
     def thing(self, predicate: str, plural: bool = False, **links: int) -> int:
         properties = {"PERS": "3", "NUM": "pl" if plural else "sg"}
@@ -62,8 +76,11 @@ class Skeleton:
 
     def clause(self, event: int, negated: bool = False) -> Head:
         """Makes an event a statement in the present tense."""
-        self.nodes[event][2].update(SF="prop", TENSE="pres", MOOD="indicative", PERF="-", PROG="-")
-        return Head(self.event("neg", ARG1_H=event) if negated else event, event)
+        head = Head(self.event("neg", ARG1_H=event) if negated else event, event)
+        # ACE chooses "not" by the tense of the negation's own event.
+        for node in head:
+            self.nodes[node].properties.update(_PRESENT)
+        return head
 
     def _add(
         self,
@@ -74,7 +91,7 @@ class Skeleton:
         links: Mapping[str, int],
     ) -> int:
         node = len(self.nodes)
-        self.nodes.append((predicate, sort, properties, constant))
+        self.nodes.append(GraphNode(predicate, sort, properties, constant))
         for label, target in links.items():
             role, _, post = label.partition("_")
             self.links.append((node, target, role, post or "NEQ"))

@@ -1,5 +1,6 @@
 """The file formats of a generated data set."""
 
+import csv
 import dataclasses
 import itertools
 import json
@@ -15,11 +16,33 @@ from tfdegen.shapeworld.world.rendering import png
 from tfdegen.store import files
 
 _GALLERY_EXAMPLES = 200
-_INSTRUCTIONS = [f"Write a sentence that is {truth} of the picture." for truth in ("false", "true")]
+_SHEET, _COCO = "sheet.csv", "captions.json"
+INSTRUCTIONS = {
+    True: "Write a sentence that is true of the picture.",
+    False: "Write a sentence that is false of the picture.",
+}
+
+
+def image_name(index: int) -> str:
+    """The name of an example's PNG file."""
+    return f"{index:06}.png"
+
+
+def is_edited(path: Path) -> bool:
+    """Whether a split's sheet or COCO file says anything that its metadata does not."""
+    try:
+        if path.name == _SHEET:
+            with path.open(encoding="utf-8-sig", newline="") as sheet:
+                return list(csv.DictReader(sheet)) != _sheet_rows(path.parent)
+        if path.name == _COCO:
+            return json.loads(path.read_bytes())["annotations"] != list(_annotations(path.parent))
+    except (OSError, ValueError, LookupError, TypeError, csv.Error):
+        return True
+    return False
 
 
 def _write_pngs(batch: Batch, folder: Path) -> list[str]:
-    names = [f"{index:06}.png" for index in batch.indices]
+    names = list(map(image_name, batch.indices))
     for name, image in zip(names, batch.images, strict=True):
         (folder / name).write_bytes(png(image))
     return names
@@ -53,6 +76,11 @@ def _entries(folder: Path) -> Iterator[dict[str, Any]]:
         yield from map(json.loads, lines)
 
 
+def _annotations(folder: Path) -> Iterator[dict[str, Any]]:
+    for entry in _entries(folder):
+        yield {"id": entry["index"], "image_id": entry["index"], "caption": entry["caption"]}
+
+
 def _write_coco(folder: Path, dataset: Dataset, title: str) -> None:
     side = {"width": dataset.resolution, "height": dataset.resolution}
     lists = {
@@ -60,13 +88,10 @@ def _write_coco(folder: Path, dataset: Dataset, title: str) -> None:
             {"id": entry["index"], "file_name": entry["file_name"], **side}
             for entry in _entries(folder)
         ),
-        "annotations": (
-            {"id": entry["index"], "image_id": entry["index"], "caption": entry["caption"]}
-            for entry in _entries(folder)
-        ),
+        "annotations": _annotations(folder),
     }
     # Written piece by piece, so that memory does not grow with the count.
-    with (folder / "captions.json").open("w", encoding="utf-8") as output:
+    with (folder / _COCO).open("w", encoding="utf-8") as output:
         output.write(f'{{"info": {json.dumps({"description": title})}, "licenses": []')
         for key, items in lists.items():
             output.write(f',\n"{key}": [')
@@ -112,25 +137,29 @@ def _write_gallery(folder: Path, dataset: Dataset, title: str) -> None:
     gallery.write_gallery(folder / "gallery.html", title, examples, total)
 
 
-def _write_sheet(folder: Path, dataset: Dataset, title: str) -> None:
-    """Neither file shows the generated captions, which would put words in the writer's mouth."""
-    from tfdegen.reporting import findings, tables
-
-    rows = [
+def _sheet_rows(folder: Path) -> list[dict[str, str]]:
+    return [
         {
             "file_name": entry["file_name"],
-            "agreement": int(entry["agreement"]),
-            "instruction": _INSTRUCTIONS[int(entry["agreement"])],
+            "agreement": str(int(entry["agreement"])),
+            "instruction": INSTRUCTIONS[entry["agreement"] == 1],
             "caption": "",
         }
         for entry in _entries(folder)
     ]
-    files.write_text(folder / "sheet.csv", tables.as_csv(rows))
+
+
+def _write_sheet(folder: Path, dataset: Dataset, title: str) -> None:
+    """Neither file shows the generated captions, which would put words in the writer's mouth."""
+    from tfdegen.reporting import findings, tables
+
+    rows = _sheet_rows(folder)
+    files.write_text(folder / _SHEET, tables.as_csv(rows))
     cards = [
         findings.Card(
             row["file_name"],
             row["instruction"],
-            [findings.Picture((folder / row["file_name"]).read_bytes(), row["agreement"] == 1)],
+            [findings.Picture((folder / row["file_name"]).read_bytes(), row["agreement"] == "1")],
         )
         for row in rows
     ]
@@ -140,17 +169,26 @@ def _write_sheet(folder: Path, dataset: Dataset, title: str) -> None:
 
 
 class Format(NamedTuple):
-    # Writes a batch's files, and returns the name of each example's.
-    write_shard: Callable[[Batch, Path], list[str]]
-    # (folder, data set, title): writes whatever needs the whole metadata.
+    """A way to store a split.
+
+    Attributes:
+        write_shard: writes a batch's files, and returns the name of each example's.
+        shard_pattern: matches those names; its group is the first example's number.
+        finish: given the folder, the data set and a title, writes the summaries.
+        summaries: the files that need the whole metadata.
+    """
+
+    write_shard: Callable[[Batch, Path], list[str]] = _write_pngs
+    shard_pattern: str = r"(\d{6}|[1-9]\d{6,8})\.png"
     finish: Callable[[Path, Dataset, str], None] = lambda folder, dataset, title: None
+    summaries: tuple[str, ...] = ()
 
 
 FORMATS = {
-    "png": Format(_write_pngs),
-    "tfrecord": Format(_write_records),
-    "numpy": Format(_write_numpy),
-    "coco": Format(_write_pngs, _write_coco),
-    "html": Format(_write_pngs, _write_gallery),
-    "sheet": Format(_write_pngs, _write_sheet),
+    "png": Format(),
+    "tfrecord": Format(_write_records, r"shard-(\d{9})\.tfrecord"),
+    "numpy": Format(_write_numpy, r"shard-(\d{9})\.npz"),
+    "coco": Format(finish=_write_coco, summaries=(_COCO,)),
+    "html": Format(finish=_write_gallery, summaries=("gallery.html",)),
+    "sheet": Format(finish=_write_sheet, summaries=(_SHEET, "sheet.html")),
 }
