@@ -57,9 +57,9 @@ def test_a_token_files_quotes_are_text(tmp_path):
     [
         ('{"annotations": [{"category_id": 1, "image_id": 1}]}', "instances file"),
         ('{"annotations": [{"image_id": 1, "caption": null}]}', "wrong type"),
-        ('{"images": [{"filename": "a"}]}', "'sentences'"),
+        ('{"images": [{"filename": "a"}]}', "a caption must be text"),
         ("[1", "not valid JSON"),
-        ("x,y\n1,2", "no image and caption columns"),
+        ("x,y\n1,2", "no header for image and caption"),
         ('image,caption\na.jpg,"open\nb.jpg,more\n', "line 2: a quote is not closed"),
         ("image,caption\na.jpg,fine\nb.jpg\n", "line 3"),
         ("image,caption,split\na.jpg,one, two,train\n", "more cells than headers"),

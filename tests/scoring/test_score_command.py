@@ -46,13 +46,13 @@ def test_prints_a_table(run):
     ("results", "message"),
     [
         ([DOG, DOG | {"image_id": "1"}], "entry 2: a second caption for image '1'"),
-        ([DOG | {"image_id": 9}], "has no image '9'"),
+        ([DOG | {"image_id": 9}], "have no image '9'"),
         ([DOG | {"image_id": 4}], "no image in"),
         ([DOG | {"caption": None}], "entry 1: expected an image_id and a caption"),
         ([DOG | {"caption": "dog " * 3000}], "over the limit"),
         (["a dog"], "entry 1: expected"),
-        ([], "must hold a list"),
-        ({"1": "a dog"}, "must hold a list"),
+        ([], "holds no results"),
+        ({"1": ["a dog", "a cat"]}, "a second caption"),
     ],
 )
 def test_bad_results_get_one_line(run, results, message):

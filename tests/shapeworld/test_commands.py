@@ -215,8 +215,8 @@ def test_files_of_sentences(original, judge, name, text, verdicts):
     [
         ("short.txt", f"{RED}\n{RED}\n", "2 sentences for 3 worlds"),
         ("results.json", json.dumps([{"image_id": 9, "caption": RED}]), "entry 1: the data has no"),
-        ("named.csv", f"world-0.png,{RED}\n" * 3, "line 1: expected a file name, a tab"),
-        ("rows.jsonl", '{"caption": 1}', "line 1: expected an object"),
+        ("named.csv", f"world-0.png,{RED}\n{RED}\n{RED}", "line 2: expected 2 cells"),
+        ("rows.jsonl", '{"caption": 1}', "line 1: a result must be text"),
         ("rows.jsonl", '\n{"caption"', "line 2: not valid JSON"),
     ],
 )

@@ -10,7 +10,7 @@ from tfdegen import binary
 from tfdegen.bin import options
 
 _REQUIRED = {
-    "sheet": "CSV, JSON or JSONL, with file_name, agreement and caption.",
+    "sheet": "A table (CSV, .xlsx, JSON) with file_name, agreement and caption.",
     "data_dir": "The scenes that the sheet is about.",
     "author": "Who or what wrote the sentences. It is stored with them.",
 }
@@ -22,7 +22,7 @@ def define_flags(values: flags.FlagValues) -> None:
         flags.DEFINE_string(name, None, text, values, required=True)
     flags.DEFINE_string("split", None, "Needed if --data_dir has several.", values)
     flags.DEFINE_bool("overwrite", False, "Replace a split that tfdegen wrote before.", values)
-    options.define(values, "output_dir", "json")
+    options.define(values, "output_dir", "columns", "json")
 
 
 def run(values: flags.FlagValues, arguments: list[str]) -> None:
@@ -31,7 +31,13 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
 
     sheet, data_dir, output_dir = map(Path, (values.sheet, values.data_dir, values.output_dir))
     summary = collect(
-        sheet, data_dir, output_dir, values.author, split=values.split, overwrite=values.overwrite
+        sheet,
+        data_dir,
+        output_dir,
+        values.author,
+        split=values.split,
+        overwrite=values.overwrite,
+        columns=values.columns,
     )
     if values.json:
         binary.print_json(summary)

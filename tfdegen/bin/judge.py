@@ -20,16 +20,18 @@ def define_flags(values: flags.FlagValues) -> None:
         "captions",
         None,
         "Sentences to judge in place of the data's own: a line for each world, the output of "
-        "tfdegen caption, COCO results (.json), or .jsonl.",
+        "tfdegen caption, COCO results, or any table of images and captions.",
         flag_values=values,
     )
-    options.define(values, "json")
+    options.define(values, "columns", "json")
 
 
 def run(values: flags.FlagValues, arguments: list[str]) -> None:
     from tfdegen.jobs import judge
 
-    judgement = judge.judge(Path(values.data_dir), options.path(values.captions), values.split)
+    judgement = judge.judge(
+        Path(values.data_dir), options.path(values.captions), values.split, values.columns
+    )
     summary = judgement.summary()
     if values.json:
         binary.print_json({"verdicts": judgement.verdicts, **summary})

@@ -40,6 +40,11 @@ _FLAGS: dict[str, Callable[..., object]] = {
         default=None,
         help="GPUs to use, by default all; with no GPU, logical CPU devices.",
     ),
+    "columns": partial(
+        flags.DEFINE_list,
+        default=[],
+        help="A table's columns, where its headers leave doubt: image=Photo,caption=English.",
+    ),
     "json": partial(flags.DEFINE_bool, default=False, help="Print one JSON object."),
 }
 LESION = ("inference_dropout", "lesion", "seed")

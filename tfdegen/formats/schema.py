@@ -3,16 +3,17 @@
 import dataclasses
 import difflib
 import importlib.resources
+import reprlib
 import typing
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
 import pydantic
-import yaml
 
 from tfdegen.errors import UserError
 from tfdegen.formats.text import read_text
+from tfdegen.formats.yaml_text import MAX_YAML_BYTES, parse_yaml
 
 BUNDLED = Path(str(importlib.resources.files("tfdegen.experiments")))
 T = TypeVar("T")
@@ -43,7 +44,7 @@ def read_yaml(name_or_path: str | Path, *folders: str) -> dict[str, Any]:
     if not path.is_file():
         choices = f"; the bundled names are {', '.join(bundled)}" if bundled else ""
         raise UserError(f"there is no YAML file '{name_or_path}'{choices}")
-    document = parse_yaml(read_text(path), str(path))
+    document = parse_yaml(read_text(path, MAX_YAML_BYTES), str(path))
     if not isinstance(document, dict):
         raise UserError(f"{path} must hold `key: value` lines")
     return document
@@ -77,7 +78,7 @@ def build(kind: type[T], document: Any, source: str | Path) -> T:
         raise UserError(f"{source}: unknown key '{key}'; did you mean '{nearest[0]}'?")
     reason = problem["msg"].removeprefix("Value error, ")
     if problem["type"] not in ("missing", "value_error"):
-        reason += f", not {problem['input']!r}"
+        reason += f", not {reprlib.repr(problem['input'])}"
     raise UserError(f"{source}: {key}: {reason}" if key else f"{source}: {reason}")
 
 
@@ -95,10 +96,3 @@ def _keys(kind: Any, prefix: str = "") -> Iterator[str]:
     else:
         for argument in typing.get_args(kind):
             yield from _keys(argument, prefix)
-
-
-def parse_yaml(text: str, source: str) -> Any:
-    try:
-        return yaml.safe_load(text)
-    except yaml.YAMLError as error:
-        raise UserError(f"{source} is not valid YAML: {' '.join(str(error).split())}") from None

@@ -9,6 +9,8 @@ from collections.abc import Iterator, Sequence
 
 import regex
 
+from tfdegen.errors import UserError
+
 ENGLISH = "eng"
 _LONGEST_REPEATED_PHRASE = 6
 # Typographic apostrophes and hyphens become plain; soft hyphens and byte-order marks go.
@@ -24,6 +26,9 @@ _JOINER = regex.compile(r"(?<=\b\p{L})\.(?=\p{L}\b)|(?<=\d)[.,:](?=\d)")
 _PART = r"[\p{L}\d][\p{L}\p{M}\d\u200c\u200d]*"
 _WORD = regex.compile(rf"{_PART}(?:['-]{_PART})*")
 _SPELLABLE = regex.compile(r"\d|[^\d-]+")
+_UNSPACED = regex.compile(
+    r"(?=\p{L})[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+)
 
 
 def normalize(text: str) -> str:
@@ -41,6 +46,21 @@ def spoken_words(text: str, language: str = ENGLISH) -> list[str]:
     if language != ENGLISH:
         return words
     return [w if w.isalpha() else _spell(w) for w in words if w not in _ENGLISH_FILLERS]
+
+
+def require_spaces(sentences: Sequence[str], source: object) -> None:
+    """Refuses text that is mostly written without spaces, where a sentence would be one word."""
+
+    def is_unspaced(sentence: str) -> bool:
+        letters, pieces = len(_UNSPACED.findall(sentence)), len(sentence.split())
+        return letters > (3 if pieces == 1 else 7 * pieces)
+
+    unspaced = [each for each in sentences if not each.isascii() and is_unspaced(each)]
+    if 2 * len(unspaced) > len(sentences):
+        raise UserError(
+            f"{source} has no spaces between its words, as in {unspaced[0][:30]!r}; segment it "
+            "first, with a tool such as jieba or MeCab"
+        )
 
 
 def repeats(words: Sequence[str]) -> Iterator[range]:

@@ -8,8 +8,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
 from tfdegen.errors import UserError
-from tfdegen.formats.text import read_json, read_text
-from tfdegen.shapeworld.generation import folders
+from tfdegen.formats.text import json_lines, read_json, read_text
 
 _NAME_HEADERS = ("filename", "image", "name", "imageurl", "file")
 _TITLE_ROWS = 20
@@ -63,7 +62,7 @@ def _first(headers: Sequence[str], present: Any) -> str | None:
 
 def _entries(path: Path, headers: Sequence[str]) -> Iterator[tuple[str, Any]]:
     if path.suffix.lower() == ".jsonl":
-        return folders.json_lines(path)
+        return ((f"{path}, line {n}", entry) for n, entry in json_lines(read_text(path), path))
     if path.suffix.lower() != ".json":
         return _rows(path, headers)
     entries = read_json(path)

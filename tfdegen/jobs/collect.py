@@ -3,7 +3,7 @@
 import collections
 import dataclasses
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +12,9 @@ import numpy as np
 from tfdegen import shapeworld
 from tfdegen.data import scene_splits
 from tfdegen.errors import UserError
-from tfdegen.jobs import answer_files
+from tfdegen.formats.caption_files import tidy
+from tfdegen.formats.results import scene_of
+from tfdegen.formats.tables import Choice, read_table
 from tfdegen.shapeworld import Batch, Dataset
 from tfdegen.shapeworld.generation import folders
 from tfdegen.shapeworld.judging import breakdown
@@ -32,6 +34,7 @@ def collect(
     *,
     split: str | None = None,
     overwrite: bool = False,
+    columns: Sequence[str] = (),
 ) -> dict[str, Any]:
     """Writes `output_dir/test`, and returns counts of the sentences, their words and verdicts."""
     folder = folders.find_split(data_dir, split)
@@ -41,7 +44,7 @@ def collect(
     if folder.resolve() == (output_dir / "test").resolve():
         raise UserError(f"that would replace the scenes in {folder}; choose another --output_dir")
     dataset = Dataset.from_document(manifest["dataset"], str(folder / folders.MANIFEST))
-    sentences, skipped = _read(sheet, scenes)
+    sentences, skipped = _read(sheet, scenes, Choice.parse("--columns", columns))
     examples, texts, labels = zip(*sentences, strict=True)
 
     def batches(size: int, start: int) -> Iterator[Batch]:
@@ -91,23 +94,19 @@ def collect(
     }
 
 
-def _read(sheet: Path, scenes: folders.Folder) -> tuple[list[_Sentence], int]:
+def _read(sheet: Path, scenes: folders.Folder, choice: Choice) -> tuple[list[_Sentence], int]:
     """The sentences, and how many rows were blank or rejected."""
     sentences, skipped = [], 0
-    for answer in answer_files.read(sheet, ("caption", "sentence")):
-        if not isinstance(answer.value, str | None):
-            raise UserError(f"{answer.place}: the caption must be text, not {answer.value!r}")
-        rejected = str(answer.cells.get("assignmentstatus")).lower() == "rejected"
-        text = " ".join((answer.value or "").split())
-        if rejected or not breakdown.free_words(text):
+    required = ["image", "caption", "agreement"]
+    for row in read_table(sheet, required, ["assignment_status"], choice=choice):
+        texts = [text for text in row.texts("caption") if breakdown.free_words(text)]
+        if not texts or row.text("assignment_status").lower() == "rejected":
             skipped += 1
             continue
-        if answer.name not in scenes.names:
-            raise UserError(f"{answer.place}: there is no image {answer.name}; check --data_dir")
-        label = answer_files.share(answer.cells.get("agreement"), answer.place)
+        scene, label = scene_of(row, scenes.names), row.share("agreement")
         if label not in (0, 1):
-            raise UserError(f"{answer.place}: set agreement to 1 for a true sentence, or else 0")
-        sentences.append(_Sentence(scenes.names[answer.name], text, label == 1))
+            raise UserError(f"{row.place}: set agreement to 1 for a true sentence, or else 0")
+        sentences += [_Sentence(scene, tidy(text, row.place), label == 1) for text in texts]
     if not sentences:
         raise UserError(f"{sheet} has no sentences; fill in its caption column")
     return sentences, skipped

@@ -1,11 +1,14 @@
 """Says whether sentences are true of the scenes in a data set's folder."""
 
 import dataclasses
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from tfdegen import shapeworld
 from tfdegen.errors import UserError
+from tfdegen.formats.results import read_sentences
+from tfdegen.formats.tables import Choice
 from tfdegen.shapeworld.generation import folders
 from tfdegen.shapeworld.language import english
 from tfdegen.shapeworld.language.grammar import Grammar
@@ -28,11 +31,19 @@ class Judgement:
         return {"counts": counts, "label_agreement": agreement}
 
 
-def judge(data_dir: Path, captions: Path | None = None, split: str | None = None) -> Judgement:
+def judge(
+    data_dir: Path,
+    captions: Path | None = None,
+    split: str | None = None,
+    columns: Sequence[str] = (),
+) -> Judgement:
     """Judges the sentences in the file `captions`, or else the data's own."""
     folder = folders.find_split(data_dir, split)
     data = folders.read_folder(folder)
-    sentences = folders.read_sentences(captions, data) if captions else data.captions
+    sentences = data.captions
+    if captions:
+        orders = [list(range(len(data.worlds))), *([sentences.rows] if sentences else [])]
+        sentences = read_sentences(captions, data.names, orders, Choice.parse("--columns", columns))
     if sentences is None:
         raise UserError(f"{folder} has no caption.txt; give sentences with --captions")
     verdicts = shapeworld.judge(sentences.texts, data.worlds[sentences.rows], _grammar(folder))

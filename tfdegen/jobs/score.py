@@ -1,38 +1,38 @@
-"""Scores a file of captions in COCO's results format against a file of references."""
+"""Scores a file of captions against a file of references."""
 
 import sys
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path, PurePosixPath
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from tfdegen.errors import UserError
-from tfdegen.formats.caption_files import MAX_CAPTION_CHARACTERS, CaptionedImage, read_captions
-from tfdegen.formats.text import read_json
+from tfdegen.formats.caption_files import read_captions
+from tfdegen.formats.results import read_results
+from tfdegen.formats.spoken import require_spaces
+from tfdegen.formats.tables import Choice
 from tfdegen.reporting import tables
 from tfdegen.scoring.captions import WORD_LIMIT, CaptionScorer
 from tfdegen.scoring.intervals import Scores
 from tfdegen.scoring.measures import describe
 
-_FORM = '{"image_id": 42, "caption": "a dog"}'
 
-
-def score(references: Path, results: Path, *, meteor: bool = True) -> Scores:
+def score(
+    references: Path,
+    results: Path,
+    *,
+    meteor: bool = True,
+    match_by: str | None = None,
+    columns: Sequence[str] = (),
+    result_columns: Sequence[str] = (),
+) -> Scores:
     """Scores with 95% intervals. As in coco-caption, images with no result play no part."""
-    images = read_captions(references)
-    index_of = _index_names(images)
-    captions: dict[int, str] = {}
-    for place, name, caption in _read_results(results):
-        if name not in index_of:
-            raise UserError(
-                f"{place}: {references} has no image {name!r}; its ids look like "
-                f"{images[0].image_id!r}, so check that both files are for the same split"
-            )
-        if index_of[name] in captions:
-            raise UserError(f"{place}: a second caption for image {name!r}; keep one for each")
-        captions[index_of[name]] = caption
+    images = read_captions(references, Choice.parse("--columns", columns))
+    choice = Choice.parse("--result_columns", result_columns)
+    captions = read_results(results, images, match_by, choice)
     scored = sorted(index for index in captions if images[index].captions)
     if not scored:
         raise UserError(f"no image in {results} has a caption in {references}")
+    require_spaces([text for index in scored for text in images[index].captions], references)
+    require_spaces([captions[index] for index in scored], results)
     if len(scored) < len(images):
         print(
             f"Scoring {len(scored):,} of {len(images):,} images: {len(images) - len(captions):,} "
@@ -55,33 +55,3 @@ def format_scores(scores: Mapping[str, float | None]) -> str:
         for name, cell in cells
     ]
     return tables.as_text(tables.Table(["Measure", "Value", "95% interval"][:width], rows, 1))
-
-
-def _index_names(images: Sequence[CaptionedImage]) -> dict[str, int]:
-    """An image answers to its id, or to a form of its file name that no other image shares."""
-    paths = [PurePosixPath(image.file_name) for image in images]
-    forms = [{str(path), path.name, path.stem} for path in paths]
-    uses = Counter(form for names in forms for form in names)
-    by_file = {form: i for i, names in enumerate(forms) for form in names if uses[form] == 1}
-    return by_file | {image.image_id: index for index, image in enumerate(images)}
-
-
-def _read_results(path: Path) -> Iterator[tuple[str, str, str]]:
-    """Yields each entry's place in the file, its image's name and its caption."""
-    document = read_json(path)
-    entries = document.get("annotations") if isinstance(document, dict) else document
-    if not isinstance(entries, list) or not entries:
-        raise UserError(f"{path} must hold a list of results, each like {_FORM}")
-    for number, entry in enumerate(entries, 1):
-        place = f"{path}, entry {number}"
-        fields = entry if isinstance(entry, dict) else {}
-        name, caption = fields.get("image_id"), fields.get("caption")
-        if isinstance(name, float) and name.is_integer():
-            name = int(name)
-        if type(name) not in (int, str) or not isinstance(caption, str):
-            raise UserError(f"{place}: expected an image_id and a caption, as in {_FORM}")
-        if len(caption) > MAX_CAPTION_CHARACTERS:
-            raise UserError(
-                f"{place}: the caption is over the limit of {MAX_CAPTION_CHARACTERS:,} characters"
-            )
-        yield place, str(name).strip(), caption

@@ -21,6 +21,7 @@ _ABBREVIATIONS = "mrs|mr|ms|dr|prof|jr|sr|st|ave|blvd|rd|mt|ft|vs|etc|inc|corp|c
 _TOKEN = regex.compile(
     rf"""
     -[lr][rsc]b-
+    | </? [a-z] [a-z0-9_:.-]*+ /?>  # markup, as which <unk> and <end> are one word each
     | (?: {_ABBREVIATIONS} | [a-z] (?:\.[a-z])* ) \. (?![\w.])
     | (?: n't | ' (?: s | m | d | re | ve | ll | em | \d0s ) ) (?!\w) | 'n'
     | [\p{{L}}\p{{N}}]
