@@ -68,8 +68,8 @@ def prepare(materials: Materials, *runs: str) -> None:
     references = task._photographs("train").captions[: timing.SWEPT]  # type: ignore[attr-defined]
     (folder / "references.json").write_text(json.dumps(references))
     export(materials.captioners[0], folder / "export")
-    encoder = vgg16.Vgg16(*vgg16.find_weights(vgg16.PAPER_WEIGHTS))
-    np.savez(materials.arrays("vgg16"), *encoder.model.get_weights())
+    encoder = vgg16.load(vgg16.find_weights(vgg16.PAPER_WEIGHTS)[1])
+    np.savez(materials.arrays("vgg16"), *encoder.get_weights())
 
 
 def _save(path: Path, task: Task, **arrays: Any) -> None:

@@ -31,7 +31,7 @@ def write_records(folder: Path, sizes: dict[str, int], vocabulary: int) -> None:
 
     lengths = np.clip(generator.normal(_MEAN_LENGTH, _LENGTH_DEVIATION, _TOPICS).round(), 3, 20)
     sentences = [draw(int(length)) for length in lengths]
-    looks = generator.normal(size=(_TOPICS, records.FEATURES))
+    looks = generator.normal(size=(_TOPICS, manifest.Encoder.features))
 
     def record(name: str, number: int) -> bytes:
         topic = generator.integers(_TOPICS)
@@ -39,7 +39,9 @@ def write_records(folder: Path, sizes: dict[str, int], vocabulary: int) -> None:
         tokens = np.where(generator.random(shape) < 0.3, draw(*shape), sentences[topic])
         # So that every word occurs.
         tokens[:, -1] = (number * _CAPTIONS + np.arange(_CAPTIONS)) % vocabulary
-        features = np.maximum(looks[topic] + generator.normal(size=records.FEATURES) - 1, 0)
+        features = np.maximum(
+            looks[topic] + generator.normal(size=manifest.Encoder.features) - 1, 0
+        )
         image = CaptionedImage(name, name, tuple(" ".join(row) for row in words[tokens]))
         return records.serialize(image, features, number, thumbnail.getvalue())
 

@@ -1,15 +1,15 @@
 """Encodes a plan's images into shards.
 
-Each batch is saved as a small file of its own, so that a kill loses only the batches in flight.
-TFRecord files can be joined end to end, and the shards are made that way.
+Each batch is saved as a small file of its own, named after all that it depends on, so that a kill
+loses only the batches in flight and a stale one is never used.
 """
 
 import collections
+import contextlib
 import dataclasses
-import functools
 import hashlib
-import shutil
-from collections.abc import Callable, Mapping, Sequence
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import tensorflow as tf
@@ -18,181 +18,256 @@ import tqdm
 from tfdegen import workers
 from tfdegen.data import manifest, records
 from tfdegen.errors import UserError
+from tfdegen.formats import schema
 from tfdegen.formats.caption_files import CaptionedImage
 from tfdegen.formats.text import read_json
-from tfdegen.images import encoding, loading, vgg16
-from tfdegen.images.decoding import fingerprint
+from tfdegen.images import encoders, encoding
 from tfdegen.store import files
+from tfdegen.store.folder import OutputFolder, claim, digest
+from tfrecords_builder.given import GivenFeatures
+from tfrecords_builder.sources import Source
+from tfrecords_builder.twins import Twins
 
 _BATCHES_PER_SHARD = 128
 UNCAPTIONED = "uncaptioned"
-Encode = Callable[[tf.Tensor], tf.Tensor]
+Splits = Mapping[str, Sequence[CaptionedImage]]
+
+
+class Builder:
+    """Writes the records of image files, by an encoder or from features that the user gives."""
+
+    def __init__(
+        self, image_folder: Path | None, features: encoders.Encoder | GivenFeatures | None = None
+    ) -> None:
+        self._source = Source(image_folder, features or encoders.find())
+
+    def build(self, splits: Splits, output_dir: Path) -> manifest.Manifest:
+        """With several workers, each encodes its share, and the chief alone makes the shards."""
+        jobs = [_SplitJob(name, wanted, self._source) for name, wanted in splits.items()]
+        built = self._manifest_so_far(output_dir, jobs)
+        adopted = [shard.file for split in built.splits.values() for shard in split.shards]
+        adopted += [manifest.FILE_NAME] * bool(built.splits)
+        adopted += [name for job in jobs for name in job.format_1_batches(output_dir)]
+        outputs = [name for job in jobs if job.name not in built.splits for name in job.shards]
+        with claim(
+            output_dir,
+            "records",
+            # The manifest names the inputs, since splits can be added one at a time.
+            {},
+            [manifest.FILE_NAME, *outputs],
+            worker=workers.current().index,
+            adopted=adopted,
+        ) as folder:
+            # Another process may have added a split before the lock was taken.
+            built = self._manifest_so_far(output_dir, jobs)
+            for job in jobs:
+                job.run(folder, built)
+        return built
+
+    def _manifest_so_far(self, output_dir: Path, jobs: list["_SplitJob"]) -> manifest.Manifest:
+        if not (output_dir / manifest.FILE_NAME).exists():
+            return manifest.Manifest(self._source.description, {})
+        built = manifest.Manifest.read(output_dir)
+        if built.encoder != self._source.description:
+            raise UserError(
+                f"{output_dir} was built with {built.encoder.as_flags()}; give those, or another "
+                "--output_dir"
+            )
+        for job in jobs:
+            if job.name in built.splits and built.splits[job.name].source != job.request:
+                raise UserError(
+                    f"{output_dir} already has a '{job.name}' split of other images, captions or "
+                    "features; choose another --split or --output_dir"
+                )
+        return built
 
 
 @dataclasses.dataclass(frozen=True)
 class _Batch:
     images: Sequence[CaptionedImage]
-    records: Path
+    stem: str
 
     @property
-    def failures(self) -> Path:
-        return self.records.with_suffix(".json")
+    def records(self) -> str:
+        return f"{self.stem}.tfrecord"
 
-    def save(self, serialized: Sequence[bytes], failures: Mapping[int, str]) -> None:
-        files.write_json(self.failures, failures)
-        with files.replacing(self.records) as path, tf.io.TFRecordWriter(str(path)) as writer:
-            for record in serialized:
-                writer.write(record)
+    @property
+    def failures(self) -> str:
+        return f"{self.stem}.json"
 
 
-class Builder:
-    """VGG16 is loaded when the first image needs it, and kept for later calls."""
+class _SplitJob:
+    def __init__(self, name: str, wanted: Sequence[CaptionedImage], source: Source) -> None:
+        self.name, self._wanted, self._source = name, wanted, source
+        self._captioned = [image for image in wanted if image.captions]
+        request = hashlib.sha256()
+        for image in wanted:
+            request.update(ascii((image.file_name, image.captions)).encode())
+        if source.given:
+            source.given.require_most(self._captioned)
+            request.update(source.given.sha256.encode())
+        self.request = request.hexdigest()
+        self._work = f".batches-{name}"
+        self._format_1_work = f"{self._work}-{self.request[:12]}-{source.description.sha256[:12]}"
+        self._starts = range(0, len(self._captioned), encoding.BATCH_SIZE)
+        count = len(self._starts[::_BATCHES_PER_SHARD])
+        self.shards = [f"{name}-{number:05}-of-{count:05}.tfrecord" for number in range(count)]
 
-    def __init__(self, image_folder: Path, weights: str = vgg16.PAPER_WEIGHTS) -> None:
-        self._images = image_folder
-        self._encoder, path = vgg16.find_weights(weights)
-        self._network = functools.cache(lambda: vgg16.Vgg16(self._encoder, path).fastest())
+    def format_1_batches(self, output_dir: Path) -> list[str]:
+        """What a builder of format 1 left when it was stopped."""
+        names = [
+            f"{self._format_1_work}/{start:09}.{kind}"
+            for start in self._starts
+            for kind in ("tfrecord", "json")
+        ]
+        return [name for name in names if (output_dir / name).is_file()]
 
-    def build(
-        self, splits: Mapping[str, Sequence[CaptionedImage]], output_dir: Path
-    ) -> manifest.Manifest:
-        """With several workers, each encodes its share, and the chief alone makes the shards."""
-        sources = {name: _digest(split) for name, split in splits.items()}
-        worker = workers.current()
-        with worker.writing(output_dir):
-            built = _manifest_so_far(output_dir, self._encoder, sources)
-            for name, wanted in splits.items():
-                work = (
-                    output_dir / f".batches-{name}-{sources[name][:12]}-{self._encoder.sha256[:12]}"
-                )
-                earlier = built.splits.get(name)
-                if not _is_whole(earlier, self._images, output_dir):
-                    batches = _divide(wanted, work)
-                    if earlier:
-                        _salvage(earlier, output_dir, worker.share(batches))
-                    _encode(name, worker.share(batches), self._images, self._network)
-                    if not worker.is_chief:
-                        continue
-                    workers.wait_for(batches, lambda batch: batch.records.exists())
-                    built.splits[name] = _join(name, wanted, batches, output_dir, sources[name])
-                    built.write(output_dir)
-                shutil.rmtree(work, ignore_errors=True)
-        return built
-
-
-def _manifest_so_far(
-    output_dir: Path, encoder: manifest.Encoder, sources: Mapping[str, str]
-) -> manifest.Manifest:
-    if not (output_dir / manifest.FILE_NAME).exists():
-        return manifest.Manifest(encoder, {})
-    built = manifest.Manifest.read(output_dir)
-    if built.encoder != encoder:
-        raise UserError(
-            f"{output_dir} was encoded with {built.encoder.weights}; give those --weights or "
-            "another --output_dir"
-        )
-    for name, source in sources.items():
-        if name in built.splits and built.splits[name].source != source:
-            raise UserError(
-                f"{output_dir} already has a '{name}' split of other images or captions; "
-                "choose another --split or --output_dir"
+    def run(self, folder: OutputFolder, built: manifest.Manifest) -> None:
+        """Adds the split to `built`, and writes that, unless the split is there and whole."""
+        worker, earlier = workers.current(), built.splits.get(self.name)
+        batches, pictures = self._divide()
+        if not earlier or self._needs_mending(earlier, folder.path, batches, pictures):
+            others = {
+                name: _intact_records(split, folder.path)
+                for name, split in built.splits.items()
+                if name != self.name
+            }
+            twins = Twins(self.name, len(self._captioned), others)
+            self._encode(folder, worker.share(batches), earlier, twins)
+            if not worker.is_chief:
+                return
+            workers.wait_for(batches, lambda batch: (folder.path / batch.records).exists())
+            split = self._join(folder, batches, twins)
+            # A split of format 1 keeps its identity, so that its runs can go on.
+            keeps_none = earlier and not earlier.pictures
+            built.splits[self.name] = dataclasses.replace(
+                split, pictures=None if keeps_none else pictures
             )
-    return built
+            folder.write_json(manifest.FILE_NAME, built.as_document())
+        if worker.is_chief:
+            for work in (self._work, self._format_1_work):
+                folder.remove(work, even_if_changed=True)
 
+    def _divide(self) -> tuple[list[_Batch], str]:
+        """The batches, and the digest of all their files."""
+        encoder = schema.as_document(self._source.description) | {"weights": None}
+        found = encoding.in_streams(self._source.checksum, self._captioned)
+        checksums = list(self._progress(found, "checking", len(self._captioned)))
+        batches = []
+        for start in self._starts:
+            rows = slice(start, start + encoding.BATCH_SIZE)
+            identifiers = [image.image_id for image in self._captioned[rows]]
+            key = digest([self.request, encoder, identifiers, checksums[rows]])[:16]
+            batches.append(_Batch(self._captioned[rows], f"{self._work}/{start:09}-{key}"))
+        return batches, digest(checksums)
 
-def _digest(split: Sequence[CaptionedImage]) -> str:
-    digest = hashlib.sha256()
-    for image in split:
-        digest.update(ascii((image.file_name, image.captions)).encode())
-    return digest.hexdigest()
+    def _needs_mending(
+        self, earlier: manifest.Split, output_dir: Path, batches: list[_Batch], pictures: str
+    ) -> bool:
+        """Whether a shard is damaged or an image can now be added. Refuses other pictures."""
+        is_damaged = not all(manifest.is_intact(shard, output_dir) for shard in earlier.shards)
+        if earlier.pictures == pictures:
+            return is_damaged
+        stored = {each.file_name: each.fingerprint for each in _intact_records(earlier, output_dir)}
+        usable = 0
+        looks = encoding.in_streams(lambda batch: self._source.look(batch.images), batches)
+        with contextlib.closing(looks):
+            for seen in self._progress(looks, "comparing", len(batches), "batch"):
+                now = dict(zip((i.file_name for i in seen.images), seen.fingerprints, strict=True))
+                usable += len(now)
+                for name in [*now, *seen.failures]:
+                    if name in stored and stored[name] != now.get(name):
+                        raise UserError(
+                            f"{output_dir} already has a '{self.name}' split of other pictures: "
+                            f"{name} is {seen.failures.get(name, 'different')} now; give the same "
+                            "--images, or another --output_dir"
+                        )
+        return is_damaged or bool(earlier.pictures) or usable > earlier.images
 
+    def _encode(
+        self,
+        folder: OutputFolder,
+        batches: Sequence[_Batch],
+        earlier: manifest.Split | None,
+        twins: Twins,
+    ) -> None:
+        spare = _intact_records(earlier, folder.path) if earlier else []
+        for name in self.format_1_batches(folder.path):
+            if name.endswith(".tfrecord") and folder.has(name):
+                spare += records.index(folder.path / name)
+        reusable = {(each.file_name, each.fingerprint): each for each in spare}
+        remaining = [
+            batch
+            for batch in batches
+            if not (folder.has(batch.records) and folder.has(batch.failures))
+        ]
 
-def _is_whole(split: manifest.Split | None, image_folder: Path, output_dir: Path) -> bool:
-    """Whether the split is there, undamaged, and lacks no image that can now be read."""
-    if split is None or not all(manifest.is_intact(shard, output_dir) for shard in split.shards):
-        return False
-    failed = [
-        name for reason, names in split.skipped.items() if reason != UNCAPTIONED for name in names
-    ]
-    return not any(loading.load([image_folder / name], vgg16.SIZE).thumbnails for name in failed)
+        def save(batch: _Batch) -> _Batch:
+            seen = self._source.look(batch.images)
+            keys = zip((image.file_name for image in seen.images), seen.fingerprints, strict=True)
+            found = [reusable[key].read() for key in keys if key in reusable]
+            serialized = found if len(found) == len(seen.images) else self._source.serialize(seen)
+            folder.write_json(batch.failures, seen.failures)
+            _write(folder, batch.records, serialized)
+            return batch
 
-
-def _divide(wanted: Sequence[CaptionedImage], work: Path) -> list[_Batch]:
-    captioned = [image for image in wanted if image.captions]
-    return [
-        _Batch(captioned[start : start + encoding.BATCH_SIZE], work / f"{start:09}.tfrecord")
-        for start in range(0, len(captioned), encoding.BATCH_SIZE)
-    ]
-
-
-def _salvage(earlier: manifest.Split, output_dir: Path, batches: Sequence[_Batch]) -> None:
-    """Takes the batches that lack no image back out of the undamaged shards."""
-    for shard in earlier.shards:
-        if manifest.is_intact(shard, output_dir):
-            found = records.by_image_id(output_dir / shard.file)
-            for batch in batches:
-                if all(image.image_id in found for image in batch.images):
-                    batch.save([found[image.image_id] for image in batch.images], {})
-
-
-def _encode(
-    name: str, batches: Sequence[_Batch], folder: Path, network: Callable[[], Encode]
-) -> None:
-    total = sum(len(batch.images) for batch in batches)
-    remaining = [batch for batch in batches if not batch.records.exists()]
-    if remaining:
-        encode_batch = functools.partial(_encode_batch, folder=folder, encode=network())
+        for batch in remaining:
+            _clear(folder, batch.records, batch.failures)
+        total = sum(len(batch.images) for batch in batches)
         done = total - sum(len(batch.images) for batch in remaining)
-        with tqdm.tqdm(desc=name, total=total, initial=done, unit="image") as progress:
-            for count in encoding.in_streams(encode_batch, remaining):
-                progress.update(count)
+        with (
+            tqdm.tqdm(desc=self.name, total=total, initial=done, unit="image", delay=1) as progress,
+            contextlib.closing(encoding.in_streams(save, remaining)) as saved,
+        ):
+            for batch in saved:
+                # So that a leak is refused now, and not after hours.
+                twins.among(records.index(folder.path / batch.records))
+                progress.update(len(batch.images))
 
-
-def _encode_batch(batch: _Batch, folder: Path, encode: Encode) -> int:
-    loaded = loading.load([folder / image.file_name for image in batch.images], vgg16.SIZE)
-    readable = [image for row, image in enumerate(batch.images) if row not in loaded.failures]
-    serialized = []
-    if readable:
-        pixels = tf.constant(loaded.pixels)
-        features, fingerprints = encode(pixels).numpy(), fingerprint(pixels).numpy()
-        rows = zip(readable, features, fingerprints, loaded.thumbnails, strict=True)
-        serialized = [records.serialize(*row) for row in rows]
-    batch.save(serialized, loaded.failures)
-    return len(batch.images)
-
-
-def _join(
-    name: str,
-    wanted: Sequence[CaptionedImage],
-    batches: list[_Batch],
-    output_dir: Path,
-    source: str,
-) -> manifest.Split:
-    skipped = collections.defaultdict(list)
-    for image in wanted:
-        if not image.captions:
-            skipped[UNCAPTIONED].append(image.file_name)
-    shards, captions = [], 0
-    starts = range(0, len(batches), _BATCHES_PER_SHARD)
-    for number, start in enumerate(starts):
-        path, count = output_dir / f"{name}-{number:05}-of-{len(starts):05}.tfrecord", 0
-        with files.replacing(path) as temporary, temporary.open("wb") as shard:
-            for batch in batches[start : start + _BATCHES_PER_SHARD]:
-                shard.write(batch.records.read_bytes())
-                failures = read_json(batch.failures)
-                for row, image in enumerate(batch.images):
-                    if reason := failures.get(str(row)):
-                        skipped[reason].append(image.file_name)
-                    else:
-                        count, captions = count + 1, captions + len(image.captions)
-        shards.append(manifest.Shard(path.name, count, files.sha256(path)))
-    total = sum(shard.images for shard in shards)
-    if not total:
+    def _join(self, folder: OutputFolder, batches: list[_Batch], twins: Twins) -> manifest.Split:
+        reasons = {image.file_name: UNCAPTIONED for image in self._wanted if not image.captions}
+        kept: list[list[records.Stored]] = []
         for batch in batches:
-            batch.records.unlink()
-        raise UserError(
-            f"none of the {len(wanted):,} '{name}' images could be used ({', '.join(skipped)}); "
-            "they must have captions and be JPEG, PNG, WebP, GIF or BMP"
-        )
-    names = {reason: tuple(names) for reason, names in skipped.items()}
-    return manifest.Split(total, captions, tuple(shards), source, names)
+            stored = records.index(folder.path / batch.records)
+            reasons |= read_json(folder.path / batch.failures) | twins.among(stored)
+            kept.append([each for each in stored if each.file_name not in reasons])
+        skipped = collections.defaultdict(list)
+        for name, reason in reasons.items():
+            skipped[reason].append(name)
+        if not any(kept):
+            folder.remove(self._work)
+            raise UserError(
+                f"none of the {len(self._wanted):,} '{self.name}' images could be used "
+                f"({', '.join(skipped)}); they must have captions and be whole image files"
+            )
+        shards = []
+        for number, name in enumerate(self.shards):
+            part = kept[number * _BATCHES_PER_SHARD : (number + 1) * _BATCHES_PER_SHARD]
+            _clear(folder, name)
+            _write(folder, name, (each.read() for each in itertools.chain(*part)))
+            checksum = files.sha256(folder.path / name)
+            shards.append(manifest.Shard(name, sum(map(len, part)), checksum))
+        captions = sum(len(i.captions) for i in self._captioned if i.file_name not in reasons)
+        names = {reason: tuple(names) for reason, names in skipped.items()}
+        return manifest.Split(sum(map(len, kept)), captions, tuple(shards), self.request, names)
+
+    def _progress(self, items: Iterable, verb: str, total: int, unit: str = "image") -> Iterable:
+        return tqdm.tqdm(items, f"{verb} {self.name}", total, unit=unit, delay=2, leave=False)
+
+
+def _intact_records(split: manifest.Split, output_dir: Path) -> list[records.Stored]:
+    shards = [shard for shard in split.shards if manifest.is_intact(shard, output_dir)]
+    return [each for shard in shards for each in records.index(output_dir / shard.file)]
+
+
+def _clear(folder: OutputFolder, *names: str) -> None:
+    """Deletes those of these files that the builder wrote and a fault has since damaged."""
+    for name in names:
+        if (folder.path / name).exists() and not folder.has(name):
+            folder.remove(name, even_if_changed=True)
+
+
+def _write(folder: OutputFolder, name: str, serialized: Iterable[bytes]) -> None:
+    with folder.replacing(name) as path, tf.io.TFRecordWriter(str(path)) as writer:
+        for record in serialized:
+            writer.write(record)

@@ -1,4 +1,4 @@
-"""Encodes captioned images with VGG16 into TFRecords. Run it again to resume or to mend a split."""
+"""Encodes captioned images into TFRecords. Run it again to resume or to mend a split."""
 
 import sys
 from collections.abc import Sequence
@@ -7,15 +7,16 @@ from pathlib import Path
 from absl import flags
 
 from tfdegen import binary, machine
+from tfdegen.errors import UserError
 
 
 def define_flags(values: flags.FlagValues) -> None:
     for name, text in [
         ("captions", "COCO or Karpathy JSON, a Flickr token file, or a CSV/TSV table."),
-        ("images", "The folder that holds the image files."),
         ("output_dir", "The data folder to create or add to."),
     ]:
         flags.DEFINE_string(name, None, text, values, required=True)
+    flags.DEFINE_string("images", None, "The folder that holds the image files.", values)
     flags.DEFINE_enum(
         "split",
         None,
@@ -26,10 +27,32 @@ def define_flags(values: flags.FlagValues) -> None:
     )
     flags.DEFINE_string("image_list", None, "Use only the files named here, one a line.", values)
     flags.DEFINE_string(
+        "encoder",
+        None,
+        "vgg16 (the default), siglip, dinov2, vit, resnet18, resnet50, or the Hugging Face name or "
+        "folder of another model of those kinds.",
+        values,
+    )
+    flags.DEFINE_string(
         "weights",
-        "timm/vgg16.tv_in1k",
-        "The paper's torchvision weights, `imagenet` for Keras's, or a local .safetensors "
-        "(PyTorch layout) or .h5 (Keras) file.",
+        None,
+        "For VGG16, in place of the paper's: `imagenet` for Keras's, or a local .safetensors "
+        "(PyTorch layout) or .h5 (Keras) file. For another encoder, its folder.",
+        values,
+    )
+    flags.DEFINE_integer(
+        "grid",
+        None,
+        "Also keep a grid of features, averaged down to this many cells a side, for attention. By "
+        "default 0 (no grid) for VGG16, and 7 for the others.",
+        0,
+        None,
+        values,
+    )
+    flags.DEFINE_string(
+        "features",
+        None,
+        "An .npz file of your own features, in place of an encoder. --images is then optional.",
         values,
     )
 
@@ -37,15 +60,27 @@ def define_flags(values: flags.FlagValues) -> None:
 def run(values: flags.FlagValues, arguments: list[str]) -> None:
     from tfrecords_builder import plan
 
-    images, output_dir = Path(values.images), Path(values.output_dir)
+    for name in ("encoder", "weights", "grid"):
+        if values.features and values[name].value is not None:
+            raise UserError(f"--features takes an encoder's place; leave out --{name}")
+    if not values.images and not values.features:
+        raise UserError("give --images, the folder that holds the image files")
+    images, output_dir = Path(values.images) if values.images else None, Path(values.output_dir)
     image_list = Path(values.image_list) if values.image_list else None
     splits = plan.choose_images(Path(values.captions), images, values.split, image_list)
 
     machine.start_tensorflow_for_encoding()
 
+    from tfdegen.images import encoders
     from tfrecords_builder.build import Builder
+    from tfrecords_builder.given import GivenFeatures
 
-    built = Builder(images, values.weights).build(splits, output_dir)
+    features = (
+        GivenFeatures(Path(values.features))
+        if values.features
+        else encoders.find(values.encoder or "vgg16", values.weights, values.grid)
+    )
+    built = Builder(images, features).build(splits, output_dir)
     for name in (name for name in splits if name in built.splits):
         split = built.splits[name]
         print(f"{name}: {split.images:,} images and {split.captions:,} captions in {output_dir}")

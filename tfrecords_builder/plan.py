@@ -12,12 +12,13 @@ from tfdegen.formats.text import read_text
 
 
 def choose_images(
-    captions: Path, folder: Path, split: str | None = None, image_list: Path | None = None
+    captions: Path, folder: Path | None, split: str | None = None, image_list: Path | None = None
 ) -> dict[str, list[CaptionedImage]]:
     images = read_captions(captions)
     if image_list:
         images = _listed(images, image_list, captions)
-    images = _located(images, folder)
+    if folder:
+        images = _located(images, folder)
     labelled = [image for image in images if image.split]
     if split and (image_list or not labelled):
         return {split: images}

@@ -13,7 +13,7 @@ from PIL import Image
 from tests.toys import serve, toy_caption, toy_config
 from tfdegen.data.manifest import Manifest
 from tfdegen.data.records import Photographs
-from tfdegen.images import loading, vgg16
+from tfdegen.images import encoders, loading, vgg16
 from tfdegen.jobs.export import export
 from tfdegen.jobs.train import train
 from tfrecords_builder import build, plan
@@ -24,12 +24,15 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("photographs")
     keras.utils.set_random_seed(0)
     keras.applications.VGG16(weights=None).save_weights(folder / "vgg.weights.h5")
-    for number, colour in enumerate(["red", "green", "blue"]):
+    for number, colour in enumerate(["red", "green", "blue", "#fe0404"]):
         Image.new("RGB", (60 + number, 40), colour).save(folder / f"{number}.jpg")
-    (folder / "captions.tsv").write_text("".join(f"{n}.jpg\t{toy_caption(n)}\n" for n in range(3)))
+    rows = [f"{number}.jpg\t{toy_caption(number % 3)}\n" for number in range(4)]
+    (folder / "captions.tsv").write_text("".join(rows))
     images = plan.choose_images(folder / "captions.tsv", folder, "train")["train"]
-    splits = {"train": images, "validation": images[:1]}
-    build.Builder(folder, str(folder / "vgg.weights.h5")).build(splits, folder / "data")
+    splits = {"train": images[:3], "validation": images[3:]}
+    build.Builder(folder, encoders.find(weights=str(folder / "vgg.weights.h5"))).build(
+        splits, folder / "data"
+    )
     train(toy_config("training.steps=60"), folder / "run", folder / "data")
     export(folder / "run", folder / "export")
     return folder
@@ -91,6 +94,7 @@ def test_features_match_pytorchs(real_data):
     reference = np.load(real_data / "flickr8k/vgg16_fc2.npz")
     paths = [real_data / "flickr8k/images" / name for name in reference["file_name"]]
     pixels = tf.constant(loading.load(paths, vgg16.SIZE).pixels)
-    encoder = vgg16.Vgg16(*vgg16.find_weights(vgg16.PAPER_WEIGHTS))
-    np.testing.assert_allclose(encoder.fastest()(pixels), reference["fc2"], atol=1e-3)
-    np.testing.assert_allclose(encoder(pixels[:2]), reference["fc2"][:2], atol=1e-3)
+    encoder = encoders.find("vgg16")
+    np.testing.assert_allclose(encoder.traced()(pixels)["features"], reference["fc2"], atol=1e-3)
+    direct = encoder.layer(False)(pixels[:2])["features"]
+    np.testing.assert_allclose(direct, reference["fc2"][:2], atol=1e-3)

@@ -16,6 +16,7 @@ from tfdegen.images import winograd
 from tfdegen.store import files
 
 SIZE = 224
+GRID = (7, 7, 512)
 PAPER_WEIGHTS = "timm/vgg16.tv_in1k"
 KERAS_WEIGHTS = "imagenet"
 _KERAS_URL = (
@@ -44,81 +45,72 @@ def find_weights(weights: str) -> tuple[manifest.Encoder, Path]:
     return manifest.Encoder(weights, "torch" if from_torch else "caffe", files.sha256(path)), path
 
 
-def reopen(encoder: manifest.Encoder, weights: str | None = None) -> "Vgg16":
-    """The encoder that made some records, from where it was then or from `weights`."""
-    found, path = find_weights(weights or encoder.weights)
-    if found != encoder:
-        raise UserError(
-            f"{found.weights} are not the VGG16 weights that made this run's records "
-            f"(SHA-256 {encoder.sha256[:12]}); name those with --weights"
-        )
-    return Vgg16(found, path)
+def load(path: Path) -> keras.Model:
+    """Normalised images [N, 224, 224, 3] to fc2 after its ReLU, and the grid that fc1 reads."""
+    whole = _untrained()
+    try:
+        if path.suffix == ".safetensors":
+            _load_torch_weights(whole, path)
+        else:
+            whole.load_weights(path)
+    except (safetensors.SafetensorError, ValueError, OSError) as error:
+        raise UserError(f"{path} does not hold VGG16's weights: {error}") from None
+    outputs = [whole.get_layer(name).output for name in ("fc2", "block5_pool")]
+    model = keras.Model(whole.input, outputs, name="vgg16")
+    model.trainable = False
+    return model
 
 
-class Vgg16:
-    """uint8 RGB [N, 224, 224, 3] to fc2 after its ReLU, [N, 4096]."""
-
-    def __init__(self, encoder: manifest.Encoder, path: Path) -> None:
-        self._preprocessing = encoder.preprocessing
-        whole = _untrained()
-        try:
-            if encoder.preprocessing == "torch":
-                _load_torch_weights(whole, path)
-            else:
-                whole.load_weights(path)
-        except (safetensors.SafetensorError, ValueError, OSError) as error:
-            raise UserError(f"{path} does not hold VGG16's weights: {error}") from None
-        self.model = keras.Model(whole.input, whole.get_layer("fc2").output, name="vgg16")
-        self.model.trainable = False
-
-    def __call__(self, pixels: tf.Tensor) -> tf.Tensor:
-        return self.model(self.normalize(pixels), training=False)
-
-    def fastest(self) -> Callable[[tf.Tensor], tf.Tensor]:
-        """The same function, traced: by cuDNN on a GPU, and by Winograd's method on a CPU."""
-        signature = [tf.TensorSpec([None, SIZE, SIZE, 3], tf.uint8)]
-        function = (
-            self.__call__ if tf.config.list_logical_devices("GPU") else WinogradVgg16(self).encode
-        )
-        traced = tf.function(function, signature, autograph=False)
-        traced.get_concrete_function()
-        return traced
-
-    def normalize(self, pixels: tf.Tensor) -> tf.Tensor:
-        images = tf.cast(pixels, tf.float32)
-        if self._preprocessing == "caffe":
-            return keras.applications.vgg16.preprocess_input(images)
-        return (images / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
-
-
-class WinogradVgg16(keras.layers.Layer):
-    """The same function with no convolution op.
+class Winograd(keras.layers.Layer):
+    """The same function with no convolution op, which is faster on a CPU.
 
     Exports use it on any machine, since oneDNN's convolution can hang on a single image.
     """
 
-    def __init__(self, source: Vgg16) -> None:
+    def __init__(self, source: keras.Model) -> None:
         super().__init__(name="vgg16")
-        self._normalize = source.normalize
         self.blocks = [
-            winograd.Block(
-                [layer for layer in source.model.layers if f"block{n}_conv" in layer.name]
-            )
+            winograd.Block([layer for layer in source.layers if f"block{n}_conv" in layer.name])
             for n in range(1, 6)
         ]
-        self.head = [source.model.get_layer(name) for name in ("flatten", "fc1", "fc2")]
+        self.head = [source.get_layer(name) for name in ("flatten", "fc1", "fc2")]
         self.built = True
 
-    def encode(self, pixels: tf.Tensor) -> tf.Tensor:
+    def call(self, images: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         middle = tf.map_fn(
             lambda image: winograd.through(self.blocks[:_BLOCKS_BY_IMAGE], image[None])[0],
-            self._normalize(pixels),
+            images,
             parallel_iterations=1,
         )
-        features = winograd.through(self.blocks[_BLOCKS_BY_IMAGE:], middle)
+        features = grid = winograd.through(self.blocks[_BLOCKS_BY_IMAGE:], middle)
         for layer in self.head:
             features = layer(features)
-        return features
+        return features, grid
+
+
+class Vgg16:
+    """What the captioning task calls, until it takes any encoder."""
+
+    def __init__(self, encoder: manifest.Encoder, weights: str | None = None) -> None:
+        from tfdegen.images import encoders
+
+        self.encoder = encoders.reopen(encoder, weights)
+
+    def fastest(self) -> Callable[[tf.Tensor], tf.Tensor]:
+        encode = self.encoder.traced()
+        return lambda pixels: encode(pixels)["features"]
+
+
+reopen = Vgg16
+
+
+class WinogradVgg16(keras.layers.Layer):
+    def __init__(self, source: Vgg16) -> None:
+        super().__init__()
+        self.inner, self.built = source.encoder.layer(True), True
+
+    def encode(self, pixels: tf.Tensor) -> tf.Tensor:
+        return self.inner(pixels)["features"]
 
 
 def _untrained() -> keras.Model:
