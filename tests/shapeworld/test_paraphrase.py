@@ -15,7 +15,8 @@ from tfdegen.shapeworld.generation.languages import wider_english
 from tfdegen.shapeworld.graphs import to_mrs
 from tfdegen.shapeworld.language.paraphrase import RULES, paraphrase
 from tfdegen.shapeworld.meaning.phrases import Kind
-from tfdegen.shapeworld.meaning.predicates import RELATIONS, Is, Relation
+from tfdegen.shapeworld.meaning.predicates import Is, Relation
+from tfdegen.shapeworld.meaning.relations import RELATIONS
 from tfdegen.shapeworld.meaning.sentences import Compound, Exists, Statement
 
 quick = functools.partial(settings, deadline=None, derandomize=True, database=None)

@@ -4,8 +4,9 @@ from hypothesis import strategies as st
 
 from tfdegen.shapeworld.meaning.count_comparisons import Difference, Multiple
 from tfdegen.shapeworld.meaning.phrases import Extreme, Kind, Nearest, The
-from tfdegen.shapeworld.meaning.predicates import RELATIONS, Is, Proximity, Relation
+from tfdegen.shapeworld.meaning.predicates import Is, Proximity, Relation
 from tfdegen.shapeworld.meaning.quantifiers import FRACTIONS, Count, Proportion, Ratio
+from tfdegen.shapeworld.meaning.relations import RELATIONS
 from tfdegen.shapeworld.meaning.sentences import Compound, Exists, Statement
 
 

@@ -1,4 +1,13 @@
-"""ShapeWorld: seeded scenes of coloured shapes, with captions whose meaning is exact."""
+"""ShapeWorld: seeded scenes of coloured shapes, with captions whose meaning is exact.
+
+Each part imports only those before it:
+
+- `world`: scenes as arrays, their pixels, and keyed random draws.
+- `meaning`: a class for each construction, with its truth, formula, graph and English wordings.
+- `language`: grammars, which turn trees into sentences and back.
+- `generation`: data sets, and the probe's minimal pairs.
+- `judging`: verdicts, content and errors of anyone's sentences.
+"""
 
 from tfdegen.shapeworld.generation.config import DatasetConfig
 from tfdegen.shapeworld.generation.dataset import SPLITS, Batch, Dataset

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image, ImageEnhance, ImageFilter
 
 from tfdegen.shapeworld.generation import clip_art
-from tfdegen.shapeworld.generation.config import TEXTURES, Appearance, DatasetConfig
+from tfdegen.shapeworld.generation.config import Appearance, DatasetConfig
 from tfdegen.shapeworld.world import rendering
 from tfdegen.shapeworld.world.draws import Array, Draws, scaled
 from tfdegen.shapeworld.world.rendering import Patches
@@ -20,33 +20,27 @@ _REPEATS, _DEPTH = 3, 0.55
 # The darkest part of a tinted picture keeps this much of its colour.
 _DARKEST = 0.35
 # Two waves, along and across an object, to where it is dark: above 0.
-_PATTERNS: dict[str, Callable[[Array, Array], Array]] = dict(
-    zip(
-        TEXTURES,
-        (
-            lambda along, across: along * 0 - 1,
-            lambda along, across: along,
-            lambda along, across: along * across,
-            lambda along, across: along + across - 0.8,
-        ),
-        strict=True,
-    )
-)
+_PATTERNS: dict[str, Callable[[Array, Array], Array]] = {
+    "plain": lambda along, across: along * 0 - 1,
+    "stripes": lambda along, across: along,
+    "checks": lambda along, across: along * across,
+    "spots": lambda along, across: along + across - 0.8,
+}
 
 
 def draw(config: DatasetConfig, worlds: Worlds, draws: Draws) -> Array:
     """Images of the worlds, as the config would have them look."""
     settings, resolution = config.appearance, config.worlds.resolution
-    finishes = []
+    effects = []
     if settings.clip_art:
         side = math.ceil(config.worlds.size[1] * resolution)
         pictures = clip_art.load(settings.clip_art, settings.names, side)
-        finishes.append(functools.partial(_pictured, pictures, settings.tint))
+        effects.append(functools.partial(_pictured, pictures, settings.tint))
     if settings.textures != Appearance.textures:
         choices = draws.child("texture").block(worlds.shape.shape[1]).T
         chosen = np.take(settings.textures, scaled(choices, len(settings.textures)))
-        finishes.append(functools.partial(_textured, chosen))
-    images = rendering.render(worlds, resolution, finishes)
+        effects.append(functools.partial(_textured, chosen))
+    images = rendering.render(worlds, resolution, effects)
     if settings.blur or settings.contrast or settings.jpeg_quality:
         for image, amounts in zip(images, draws.child("effect").block(3).T.tolist(), strict=True):
             image[...] = _filtered(Image.fromarray(image), settings, amounts)

@@ -149,7 +149,7 @@ class DatasetConfig(Settings):
         # Until its folder has been listed, clip art has no names to check against.
         if self.appearance.clip_art and not self.appearance.names:
             return
-        for color, shape in self._lacking():
+        for color, shape in self._withheld_pairs():
             check_names("withheld.combinations", [shape], self.appearance.names or SHAPE_NAMES)
             if color not in self.worlds.colors or shape not in self._shapes():
                 raise ValueError(f"'{color} {shape}' is withheld, but worlds has no such object")
@@ -184,7 +184,7 @@ class DatasetConfig(Settings):
         names = self.appearance.names or SHAPE_NAMES
         return {name: names.index(name) for name in self.appearance.names or self.worlds.shapes}
 
-    def _lacking(self) -> list[list[str]]:
+    def _withheld_pairs(self) -> list[list[str]]:
         return [" ".join(each.split()).split(" ", 1) for each in self.withheld.combinations]
 
     def phrasings(self, split: str | None = None) -> dict[str, float]:
@@ -203,12 +203,12 @@ class DatasetConfig(Settings):
 
     def combinations(self, withheld: bool = False) -> list[tuple[int, int]]:
         """The colours and shapes that training has, or those that it lacks, as indices."""
-        lacking, shapes = self._lacking(), self._shapes()
+        unseen, shapes = self._withheld_pairs(), self._shapes()
         return [
             (COLOR_NAMES.index(color), index)
             for color in self.worlds.colors
             for shape, index in shapes.items()
-            if ([color, shape] in lacking) == withheld
+            if ([color, shape] in unseen) == withheld
         ]
 
     @property

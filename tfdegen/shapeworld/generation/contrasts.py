@@ -13,7 +13,7 @@ import numpy as np
 
 from tfdegen.shapeworld.generation import sampling
 from tfdegen.shapeworld.generation.config import DatasetConfig, weights_of
-from tfdegen.shapeworld.generation.proposals import Prompt, propose
+from tfdegen.shapeworld.generation.proposals import Topic, propose
 from tfdegen.shapeworld.meaning import edits
 from tfdegen.shapeworld.meaning.edits import EXCHANGES, FALSE_KINDS, REWORDINGS
 from tfdegen.shapeworld.meaning.predicates import Is
@@ -45,7 +45,7 @@ class Cases(NamedTuple):
         cases = self.subset(items)
         return cases._replace(draws=cases.draws.child(numbers))
 
-    def turned(self, where: Mask) -> "Cases":
+    def swapped(self, where: Mask) -> "Cases":
         """With the two worlds exchanged in some cases."""
         rows, others = np.where(where, [self.other_rows, self.rows], [self.rows, self.other_rows])
         return self._replace(rows=rows, other_rows=others)
@@ -70,13 +70,14 @@ class Contrasts:
         self._exchanges = weights * np.isin(FALSE_KINDS, list(EXCHANGES))
         self._rewordings = weights * np.isin(FALSE_KINDS, REWORDINGS)
         self.methods = (self.from_second_world, self.by_exchange, self.by_rewording)
-        self.method_weights = (weights[0], self._exchanges.sum(), self._rewordings.sum())
+        second_world = weights[FALSE_KINDS.index("second_world")]
+        self.method_weights = (second_world, self._exchanges.sum(), self._rewordings.sum())
 
     def true_only(self, cases: Cases) -> Found:
         def attempt(items: Array, numbers: Array) -> Found:
             tried = cases.attempts(items, numbers)
             leaves = self._propose(tried)
-            return self._narrow(self._sayable(leaves, True), leaves, tried, TRUE), [leaves.T]
+            return self._narrow(self._is_allowed(leaves, True), leaves, tried, TRUE), [leaves.T]
 
         found, (leaves,) = _search(len(cases.rows), attempt)
         return found, [np.zeros(1), leaves, leaves]
@@ -87,9 +88,9 @@ class Contrasts:
 
         def attempt(items: Array, numbers: Array) -> Found:
             backward = items >= count
-            tried = cases.attempts(items % count, 2 * numbers + backward).turned(backward)
+            tried = cases.attempts(items % count, 2 * numbers + backward).swapped(backward)
             leaves = self._propose(tried)
-            return self._separates(self._sayable(leaves, ~backward), leaves, tried), [leaves.T]
+            return self._separates(self._is_allowed(leaves, ~backward), leaves, tried), [leaves.T]
 
         found, (leaves,) = _search(2 * count, attempt)
         return found[:count] & found[count:], [np.zeros(1), leaves[:count], leaves[count:]]
@@ -110,7 +111,7 @@ class Contrasts:
                 shapes=self._shapes,
                 color_in_world=scene.color[draws.among(scene.present), np.arange(len(items))],
             )
-            valid = edit.valid & self._sayable(true, True) & self._sayable(edit.leaves, False)
+            valid = edit.valid & self._is_allowed(true, True) & self._is_allowed(edit.leaves, False)
             valid = self._narrow(self._narrow(valid, edit.leaves, tried, FALSE), true, tried, TRUE)
             return valid, [np.stack([kinds, edit.old, edit.new], axis=1), true.T, edit.leaves.T]
 
@@ -122,12 +123,12 @@ class Contrasts:
         def attempt(items: Array, numbers: Array) -> Found:
             tried = cases.attempts(items, numbers)
             backward, kinds = tried.draws.chance(0.5), tried.draws.weighted(self._rewordings)
-            proposed = self._propose(tried.turned(backward))
+            proposed = self._propose(tried.swapped(backward))
             edit = edits.reword(self.structure, proposed, kinds, tried.draws)
             true, false = np.where(backward, [edit.leaves, proposed], [proposed, edit.leaves])
-            valid = edit.valid & self._sayable(true, True) & self._sayable(false, False)
+            valid = edit.valid & self._is_allowed(true, True) & self._is_allowed(false, False)
             valid = self._separates(valid, true, tried)
-            valid = self._separates(valid, false, tried.turned(np.True_))
+            valid = self._separates(valid, false, tried.swapped(np.True_))
             return valid, [np.stack([kinds, edit.old, edit.new], axis=1), true.T, false.T]
 
         return _search(len(cases.rows), attempt)
@@ -135,7 +136,7 @@ class Contrasts:
     def _tree(self, cases: Cases) -> Caption:
         rates = self._settings.omit_color, self._settings.omit_shape, self._settings.negation
         scene = cases.scenes[cases.rows]
-        return propose(Prompt(scene, cases.draws, cases.recipes, *rates, self._combinations))
+        return propose(Topic(scene, cases.draws, cases.recipes, *rates, self._combinations))
 
     def _propose(self, cases: Cases) -> Array:
         """int8 [leaves, cases]."""
@@ -145,7 +146,8 @@ class Contrasts:
             row[:] = leaf
         return table
 
-    def _sayable(self, leaves: Array, is_true_caption: Array | bool) -> Array:
+    def _is_allowed(self, leaves: Array, is_true_caption: Array | bool) -> Array:
+        """Whether a person would say each caption, and this split may."""
         caption = build(self.structure, leaves)
         named = self._names_withheld(caption, leaves.shape[1])
         # The withheld split shows only its true captions, each with a true or a false image.
@@ -175,5 +177,5 @@ class Contrasts:
         return narrowed
 
     def _separates(self, valid: Array, leaves: Array, cases: Cases) -> Array:
-        valid = self._narrow(valid, leaves, cases.turned(np.True_), FALSE)
+        valid = self._narrow(valid, leaves, cases.swapped(np.True_), FALSE)
         return self._narrow(valid, leaves, cases, TRUE)

@@ -54,7 +54,16 @@ class Batch:
 
 
 class Dataset:
-    """Example i depends only on the config, the seed, the split and i."""
+    """Examples without end. Example i depends only on the config, the seed, the split and i.
+
+    Args:
+        config: what the worlds and captions are like.
+        source: names the data set in errors.
+
+    >>> batch = Dataset.load("oneshape").batch([0, 1_000_000])
+    >>> batch.images.shape, batch.captions[0], bool(batch.labels[0])
+    ((2, 64, 64, 3), 'There is a gray cross.', True)
+    """
 
     def __init__(self, config: DatasetConfig, source: str = "the data set") -> None:
         try:
@@ -74,6 +83,7 @@ class Dataset:
 
     @classmethod
     def from_document(cls, document: Mapping[str, Any], source: str = "the data set") -> "Dataset":
+        """A data set from the keys of its YAML file, as `to_document` gives them."""
         return cls(schema.build(DatasetConfig, document, source), source)
 
     def to_document(self) -> dict[str, Any]:
@@ -138,6 +148,18 @@ class Dataset:
         captions_per_image: int | None = None,
         true_only: bool = False,
     ) -> Batch:
+        """Any examples. Each call has a fixed cost, so ask for a thousand or more.
+
+        Args:
+            indices: the examples' numbers.
+            seed: another gives other examples.
+            split: one of `splits`.
+            captions_per_image: K, for captions [N, K] in place of [N].
+            true_only: give no false caption.
+
+        Returns:
+            The examples, in the order of `indices`.
+        """
         numbers = np.asarray(indices, np.int64)
         if numbers.ndim != 1 or not len(numbers) or numbers.min() < 0:
             raise ValueError("indices must be a list of one or more numbers, none negative")
@@ -155,7 +177,13 @@ class Dataset:
         captions_per_image: int | None = None,
         true_only: bool = False,
     ) -> Iterator[Batch]:
-        """Examples `start`, `start` + 1 and so on: `count` of them, or without end."""
+        """Examples `start`, `start` + 1 and so on: `count` of them, or without end.
+
+        The other arguments are those of `batch`.
+
+        >>> [batch.indices.tolist() for batch in Dataset.load("spatial").batches(2, count=3)]
+        [[0, 1], [2]]
+        """
         if batch_size < 1 or start < 0:
             raise ValueError("batch_size must be positive, and start must not be negative")
         step = batch_size * max(1, _PLANNED_AT_ONCE // batch_size)

@@ -4,13 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tfdegen.shapeworld.generation.config import DOT_LAYOUTS, MOST_DOTS, Dots
+from tfdegen.shapeworld.generation.config import MOST_DOTS, Dots
 from tfdegen.shapeworld.generation.examples import Plan
 from tfdegen.shapeworld.generation.proposals import CONSTRUCTION_NAMES
 from tfdegen.shapeworld.meaning.edits import FALSE_KINDS
 from tfdegen.shapeworld.meaning.phrases import Kind
 from tfdegen.shapeworld.meaning.predicates import Is
-from tfdegen.shapeworld.meaning.quantifiers import QUANTIFIER_NAMES, Proportion
+from tfdegen.shapeworld.meaning.quantifiers import MOST, Proportion
 from tfdegen.shapeworld.meaning.tree import ANY, flatten
 from tfdegen.shapeworld.world.draws import Array, Draws
 from tfdegen.shapeworld.world.shapes import COLOR_NAMES, SHAPE_NAMES
@@ -60,9 +60,8 @@ def _sorted_columns(more: Array, draws: Draws) -> Array:
     return _columns(more, _ROWS, draws.chance(0.5)[:, None])
 
 
-_LAYOUTS: dict[str, Layout] = dict(
-    zip(DOT_LAYOUTS, (_scattered, _scattered_pairs, _mixed_columns, _sorted_columns), strict=True)
-)
+_LAYOUTS: dict[str, Layout] = {"scattered": _scattered, "scattered_pairs": _scattered_pairs}
+_LAYOUTS |= {"mixed_columns": _mixed_columns, "sorted_columns": _sorted_columns}
 
 
 def displays(settings: Dots, draws: Draws) -> Worlds:
@@ -118,7 +117,7 @@ class DotPlanner:
         commoner = worlds.color[:, :1]
         other = sum(map(COLOR_NAMES.index, self._settings.colors)) - commoner
         said = Is(0, Kind(np.where(labels, commoner, other)))
-        leaves = flatten(Proportion(Kind(), said, ANY, QUANTIFIER_NAMES.index("most")))[1]
+        leaves = flatten(Proportion(Kind(), said, ANY, MOST))[1]
         recipe = [CONSTRUCTION_NAMES.index("proportion"), 0, 0]
         return Plan(
             worlds,

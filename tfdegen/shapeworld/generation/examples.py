@@ -124,8 +124,8 @@ class Planner:
             config.worlds, worlds, kinds, contrasts[:, OLD], contrasts[:, NEW]
         )
         if not self._withheld:
-            lacking = sampling.combination_mask(config.combinations(withheld=True))
-            legal &= ~lacking[changed.color, changed.shape].any(axis=1)
+            unseen = sampling.combination_mask(config.combinations(withheld=True))
+            legal &= ~unseen[changed.color, changed.shape].any(axis=1)
         scene, groups = Scene(changed, clear=True), search.groups(recipes)
         for group in np.unique(groups).tolist():
             rows = np.flatnonzero(groups == group)

@@ -11,8 +11,16 @@ import numpy as np
 
 from tfdegen.shapeworld.generation.config import DatasetConfig
 from tfdegen.shapeworld.meaning.phrases import Extreme, Kind, The
-from tfdegen.shapeworld.meaning.predicates import RELATION_NAMES, Is, Proximity, Relation
-from tfdegen.shapeworld.meaning.quantifiers import EXACTLY, QUANTIFIER_NAMES, Count, Proportion
+from tfdegen.shapeworld.meaning.predicates import Is, Proximity, Relation
+from tfdegen.shapeworld.meaning.quantifiers import (
+    EXACTLY,
+    NO,
+    NOT_ALL,
+    QUANTIFIERS,
+    Count,
+    Proportion,
+)
+from tfdegen.shapeworld.meaning.relations import RELATION_CODES
 from tfdegen.shapeworld.meaning.sentences import Exists, Statement
 from tfdegen.shapeworld.meaning.tree import ANY, Caption
 from tfdegen.shapeworld.world import shapes
@@ -99,20 +107,24 @@ def _there_is(true: Worlds, false: Worlds, variant: Array) -> Caption:
     return Exists(0, Kind(true.color[:, 0], true.shape[:, 0]))
 
 
-def _related(relation: str, negated: int = 0, subject: int = 0) -> Say:
-    first = RELATION_NAMES.index(relation)
+def _relation(names: tuple[str, ...], variant: Array) -> Array:
+    return np.take([RELATION_CODES[name] for name in names], variant)
+
+
+def _related(*names: str, negated: int = 0, subject: int = 0) -> Say:
     return lambda true, false, variant: Statement(
-        _shape(true, subject), Relation(negated, first + variant, _shape(true, 1 - subject))
+        _shape(true, subject),
+        Relation(negated, _relation(names, variant), _shape(true, 1 - subject)),
     )
 
 
-def _left_and_right(relation: str, by_shape: bool = False) -> Say:
+def _left_and_right(*names: str, by_shape: bool = False) -> Say:
     """For two objects that neither shape nor colour can be relied on to tell apart."""
 
     def say(true: Worlds, false: Worlds, variant: Array) -> Caption:
         kind = _shape(true, 0) if by_shape else Kind()
-        right = Relation(0, RELATION_NAMES.index(relation) + variant, Extreme(kind, 1, 0))
-        return Statement(Extreme(kind, 0, 0), right)
+        left, right = (Extreme(kind, RELATION_CODES[side], 0) for side in ("left_of", "right_of"))
+        return Statement(left, Relation(0, _relation(names, variant), right))
 
     return say
 
@@ -129,7 +141,7 @@ def _counted(true: Worlds, false: Worlds, variant: Array) -> Caption:
 
 
 def _quantified(true: Worlds, false: Worlds, variant: Array) -> Caption:
-    denies = np.isin(np.take(QUANTIFIER_NAMES, variant), ["no", "not_all"])
+    denies = np.isin(variant, [NO, NOT_ALL])
     shape = np.where(denies, false.shape[:, 0], true.shape[:, 0])
     return Proportion(Kind(), Is(0, Kind(ANY, shape)), ANY, variant)
 
@@ -138,6 +150,7 @@ _SOME, _SEVERAL, _TWO = ({"objects": counts} for counts in ((1, 3), (2, 3), (2, 
 _ALIKE = _TWO | {"repetition": 0.5}
 _STACKED = _TWO | {"overlap": 0.5, "stacking": 1, "gap": 0}
 _MANY = {"objects": (3, 6), "size": (0.15, 0.19), "repetition": 0.4}
+_DIRECTIONS = ("left_of", "right_of", "above", "below")
 _PLACES = _swapped("center")
 _DEPTHS = _swapped(*(field.name for field in dataclasses.fields(Worlds)))
 PHENOMENA = {
@@ -146,7 +159,7 @@ PHENOMENA = {
     ),
     "shape": Phenomenon(_redrawn("shape"), lambda true, *_: Exists(0, _shape(true, 0)), _SOME),
     "binding": Phenomenon(_swapped("color"), _there_is, _SEVERAL),
-    **{name: Phenomenon(_PLACES, _related(name), _SEVERAL) for name in RELATION_NAMES[:4]},
+    **{name: Phenomenon(_PLACES, _related(name), _SEVERAL) for name in _DIRECTIONS},
     **{
         name: Phenomenon(_swapped("shade"), _related(name), _ALIKE)
         for name in ("darker", "lighter")
@@ -159,13 +172,17 @@ PHENOMENA = {
     "in_front_of": Phenomenon(_DEPTHS, _related("in_front_of", subject=1), _STACKED),
     "closer": Phenomenon(_PLACES, _distance(0), {"objects": (3, 3)}),
     "farther": Phenomenon(_PLACES, _distance(1), {"objects": (3, 3)}),
-    "same_shape": Phenomenon(_copied("shape"), _left_and_right("same_shape"), _TWO, variants=2),
-    "same_color": Phenomenon(_copied("color"), _left_and_right("same_color"), _TWO, variants=2),
+    **{
+        f"same_{x}": Phenomenon(_copied(x), _left_and_right(f"same_{x}", f"other_{x}"), _TWO, 2)
+        for x in ("shape", "color")
+    },
     "counting": Phenomenon(_copied("shape"), _counted, _MANY),
-    "quantifiers": Phenomenon(_copied("shape"), _quantified, _MANY, len(QUANTIFIER_NAMES)),
+    "quantifiers": Phenomenon(_copied("shape"), _quantified, _MANY, len(QUANTIFIERS)),
     "negation": Phenomenon(
         _redrawn("shape"), lambda _, false, __: Exists(1, _shape(false, 0)), _SOME
     ),
-    "negated_relation": Phenomenon(_PLACES, _related("left_of", negated=1), _TWO, variants=4),
+    "negated_relation": Phenomenon(
+        _PLACES, _related(*_DIRECTIONS, negated=1), _TWO, len(_DIRECTIONS)
+    ),
     WITHHELD: Phenomenon(_unseen, _there_is, _SOME),
 }

@@ -9,27 +9,31 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tfdegen.shapeworld.meaning import comparisons
-from tfdegen.shapeworld.meaning.count_comparisons import Difference, Multiple
-from tfdegen.shapeworld.meaning.phrases import SELECTORS, Extreme, Kind, Nearest, The, size_of
-from tfdegen.shapeworld.meaning.predicates import (
-    COMPARISONS,
-    RELATION_NAMES,
-    Is,
-    Proximity,
-    Relation,
-)
+from tfdegen.shapeworld.meaning import comparisons, relations
+from tfdegen.shapeworld.meaning.count_comparisons import FACTORS, HALVES, Difference, Multiple
+from tfdegen.shapeworld.meaning.phrases import SELECTORS, Extreme, Kind, Nearest, The, count_of
+from tfdegen.shapeworld.meaning.predicates import Is, Proximity, Relation
 from tfdegen.shapeworld.meaning.quantifiers import (
     COMPARATORS,
     EXACTLY,
     FRACTION_TERMS,
     LESS,
     MORE,
+    NO,
+    PROPER_FRACTIONS,
     QUANTIFIERS,
-    WHOLE,
     Count,
     Proportion,
     Ratio,
+)
+from tfdegen.shapeworld.meaning.relations import (
+    COLOR,
+    DEPTH,
+    HORIZONTAL,
+    SHADE,
+    SHAPE,
+    SIZE,
+    VERTICAL,
 )
 from tfdegen.shapeworld.meaning.scene import TRUE, Scene
 from tfdegen.shapeworld.meaning.sentences import AND, CONNECTIVES, Compound, Exists, Statement
@@ -38,7 +42,7 @@ from tfdegen.shapeworld.world.draws import Array, Draws
 
 
 @dataclasses.dataclass
-class Prompt:
+class Topic:
     """What to talk about, and how: a world and a random stream for each caption."""
 
     scene: Scene
@@ -56,8 +60,8 @@ class Prompt:
 
     def variant(self) -> Array:
         """One of the values that each caption's construction allows."""
-        first, count = _VARIANTS[self.recipe[:, 0]].T
-        return first + self.draws.below(count)
+        construction = self.recipe[:, 0]
+        return _VARIANTS[construction, self.draws.below(_VARIANT_COUNTS[construction])]
 
     def pick(self, allowed: Array | None = None) -> Array:
         return self.draws.among(self.scene.present if allowed is None else allowed)
@@ -80,151 +84,164 @@ class Prompt:
             np.where(self.draws.chance(self.omit_shape), ANY, shape),
         )
 
-    def divide(self, objects: Array, ways: Array, others: Array | None = None) -> tuple[Kind, Is]:
+    def divide(
+        self, objects: Array, division: Array, others: Array | None = None
+    ) -> tuple[Kind, Is]:
         """A subject and what is said of it, which share out an object's colour and shape."""
         color, shape = self.attributes(objects)
         said_color, said_shape = (color, shape) if others is None else self.attributes(others)
         subject = Kind(
-            np.where(ways == BY_COLOR, color, ANY), np.where(ways == BY_SHAPE, shape, ANY)
+            np.where(division == BY_COLOR, color, ANY), np.where(division == BY_SHAPE, shape, ANY)
         )
         said = Kind(
-            np.where((ways == BY_COLOR) | (ways == ONLY_SHAPE), ANY, said_color),
-            np.where((ways == BY_SHAPE) | (ways == ONLY_COLOR), ANY, said_shape),
+            np.where((division == BY_COLOR) | (division == ONLY_SHAPE), ANY, said_color),
+            np.where((division == BY_SHAPE) | (division == ONLY_COLOR), ANY, said_shape),
         )
         return subject, Is(0, said)
 
-    def ways(self) -> Array:
-        return self.draws.weighted([3, 3, 1, 1, 1])
+    def any_division(self) -> Array:
+        return np.take(list(_DIVISION_WEIGHTS), self.draws.weighted([*_DIVISION_WEIGHTS.values()]))
+
+    def by_color_or_shape(self) -> Array:
+        return np.take([BY_COLOR, BY_SHAPE], self.draws.below(2))
 
 
 # "A red shape is a square", "a square is red", "a shape is red", "… a square", "… a red square".
 BY_COLOR, BY_SHAPE, ONLY_COLOR, ONLY_SHAPE, BOTH = range(5)
+_DIVISION_WEIGHTS = {BY_COLOR: 3, BY_SHAPE: 3, ONLY_COLOR: 1, ONLY_SHAPE: 1, BOTH: 1}
 
 
-def _existential(prompt: Prompt) -> Caption:
-    return Exists(0, prompt.describe(prompt.pick()))
+def _existential(topic: Topic) -> Caption:
+    return Exists(0, topic.describe(topic.pick()))
 
 
-def _predication(prompt: Prompt) -> Caption:
-    return Statement(*prompt.divide(prompt.pick(), prompt.ways()))
+def _predication(topic: Topic) -> Caption:
+    return Statement(*topic.divide(topic.pick(), topic.any_division()))
 
 
-def _relation(prompt: Prompt) -> Caption:
-    scene, relation, negated = prompt.scene, prompt.variant(), prompt.negated()
-    pairs = comparisons.by_index(COMPARISONS, relation, scene) * (1 - 2 * negated).astype(np.int8)
+def _relation(topic: Topic) -> Caption:
+    scene, relation, negated = topic.scene, topic.variant(), topic.negated()
+    pairs = relations.holds(relation, scene) * (1 - 2 * negated).astype(np.int8)
     fitting = (scene.without_self(pairs) == TRUE) & scene.present[:, None] & scene.present[None]
-    subject = prompt.pick(fitting.any(axis=1))
-    reference = prompt.pick(fitting[subject, :, prompt.cases].T)
+    subject = topic.pick(fitting.any(axis=1))
+    reference = topic.pick(fitting[subject, :, topic.cases].T)
     return Statement(
-        prompt.describe(subject), Relation(negated, relation, prompt.describe(reference))
+        topic.describe(subject), Relation(negated, relation, topic.describe(reference))
     )
 
 
-def _unique(prompt: Prompt) -> The:
-    scene = prompt.scene
+def _unique(topic: Topic) -> The:
+    scene = topic.scene
     twins = comparisons.alike(scene.color.astype(np.int16) * 256 + scene.shape).sum(
         axis=1, dtype=np.int8
     )
-    return The(prompt.describe(prompt.pick((twins == 1) & scene.present)))
+    return The(topic.describe(topic.pick((twins == 1) & scene.present)))
 
 
-def _proximity(prompt: Prompt) -> Caption:
-    subject, rival = prompt.describe(prompt.pick()), prompt.describe(prompt.pick())
-    predicate = Proximity(prompt.negated(), prompt.draws.below(2), _unique(prompt), rival)
+def _proximity(topic: Topic) -> Caption:
+    subject, rival = topic.describe(topic.pick()), topic.describe(topic.pick())
+    predicate = Proximity(topic.negated(), topic.draws.below(2), _unique(topic), rival)
     return Statement(subject, predicate)
 
 
-def _candidates(prompt: Prompt, ways: Array, superlative: Array) -> Kind:
+def _candidates(topic: Topic, division: Array, superlative: Array) -> Kind:
     """A colour or a shape that two objects share; for a superlative, two or more."""
-    scene = prompt.scene
-    values = np.where(ways == BY_COLOR, scene.color, scene.shape)
+    scene = topic.scene
+    values = np.where(division == BY_COLOR, scene.color, scene.shape)
     sharing = comparisons.alike(values).sum(axis=1, dtype=np.int8)
     enough = scene.present & np.where(superlative, sharing > 1, sharing == 2)
-    return prompt.divide(prompt.pick(enough), ways)[0]
+    return topic.divide(topic.pick(enough), division)[0]
 
 
-def _of_selected(prompt: Prompt, subject: Extreme | Nearest, ways: Array) -> Caption:
-    selected = prompt.pick(subject.truth(prompt.scene) == TRUE)
-    return Statement(subject, prompt.divide(selected, ways)[1])
+def _of_selected(topic: Topic, subject: Extreme | Nearest, division: Array) -> Caption:
+    selected = topic.pick(subject.truth(topic.scene) == TRUE)
+    return Statement(subject, topic.divide(selected, division)[1])
 
 
-def _extreme(prompt: Prompt) -> Caption:
-    superlative, relation = prompt.variant(), prompt.draws.below(len(SELECTORS))
+def _extreme(topic: Topic) -> Caption:
+    superlative, relation = topic.variant(), topic.draws.below(len(SELECTORS))
     # Shades compare within a colour, and sizes within a shape.
-    ways = np.select(
-        [relation >= RELATION_NAMES.index("smaller"), relation >= RELATION_NAMES.index("darker")],
+    division = np.select(
+        [relations.is_of(relation, SIZE), relations.is_of(relation, SHADE)],
         [BY_SHAPE, BY_COLOR],
-        prompt.draws.below(2),
+        topic.by_color_or_shape(),
     )
-    subject = Extreme(_candidates(prompt, ways, superlative), relation, superlative)
-    return _of_selected(prompt, subject, ways)
+    subject = Extreme(_candidates(topic, division, superlative), relation, superlative)
+    return _of_selected(topic, subject, division)
 
 
-def _nearest(prompt: Prompt) -> Caption:
-    superlative, farther, ways = (prompt.draws.below(2) for _ in range(3))
-    subject = Nearest(_candidates(prompt, ways, superlative), farther, superlative, _unique(prompt))
-    return _of_selected(prompt, subject, ways)
+def _nearest(topic: Topic) -> Caption:
+    superlative, farther = topic.draws.below(2), topic.draws.below(2)
+    division = topic.by_color_or_shape()
+    subject = Nearest(
+        _candidates(topic, division, superlative), farther, superlative, _unique(topic)
+    )
+    return _of_selected(topic, subject, division)
 
 
-def _sizes(prompt: Prompt, subject: Kind, said: Is) -> tuple[Array, Array]:
-    members = subject.members(prompt.scene)
-    return size_of(members & said.kind.members(prompt.scene)), size_of(members)
+def _sizes(topic: Topic, subject: Kind, said: Is) -> tuple[Array, Array]:
+    members = subject.members(topic.scene)
+    return count_of(members & said.kind.members(topic.scene)), count_of(members)
 
 
-def _count(prompt: Prompt) -> Caption:
-    subject, said = prompt.divide(prompt.pick(), prompt.ways())
-    count, size = _sizes(prompt, subject, said)
-    comparator, slack = prompt.draws.below(len(COMPARATORS)), prompt.draws.below(2)
-    # In the order of COMPARATORS, numbers near the true count that make the sentence true.
-    offsets = [0 * slack, 2 * slack - 1, 1 + slack, -1 - slack, slack, -slack]
-    number = np.maximum(count + np.stack(offsets)[comparator, prompt.cases], 0)
-    return Count(subject, said, np.where(prompt.variant(), size, ANY), comparator, number)
+# For each comparator, two numbers near the true count that make the sentence true.
+_TRUE_OFFSETS = {"exactly": (0, 0), "not_exactly": (-1, 1), "fewer_than": (1, 2)}
+_TRUE_OFFSETS |= {"more_than": (-1, -2), "at_most": (0, 1), "at_least": (0, -1)}
 
 
-def _ratio(prompt: Prompt) -> Caption:
-    subject, said = prompt.divide(prompt.pick(), prompt.ways())
-    count, size = _sizes(prompt, subject, said)
-    comparator, fraction = prompt.draws.below(len(COMPARATORS)), prompt.draws.below(WHOLE)
-    numerators, denominators = FRACTION_TERMS[:, :WHOLE, None]
-    exact = prompt.pick(count * denominators == size * numerators)
+def _count(topic: Topic) -> Caption:
+    subject, said = topic.divide(topic.pick(), topic.any_division())
+    count, size = _sizes(topic, subject, said)
+    comparator, slack = topic.draws.below(len(COMPARATORS)), topic.draws.below(2)
+    offsets = np.array([_TRUE_OFFSETS[each.name] for each in COMPARATORS])
+    number = np.maximum(count + offsets[comparator, slack], 0)
+    return Count(subject, said, np.where(topic.variant(), size, ANY), comparator, number)
+
+
+def _ratio(topic: Topic) -> Caption:
+    subject, said = topic.divide(topic.pick(), topic.any_division())
+    count, size = _sizes(topic, subject, said)
+    comparator, fraction = topic.draws.below(len(COMPARATORS)), topic.draws.below(PROPER_FRACTIONS)
+    numerators, denominators = FRACTION_TERMS[:, :PROPER_FRACTIONS, None]
+    exact = topic.pick(count * denominators == size * numerators)
     return Ratio(subject, said, ANY, comparator, np.where(comparator == EXACTLY, exact, fraction))
 
 
-def _proportion(prompt: Prompt) -> Caption:
-    quantifier, objects = prompt.draws.below(len(QUANTIFIERS)), prompt.pick()
+def _proportion(topic: Topic) -> Caption:
+    quantifier, objects = topic.draws.below(len(QUANTIFIERS)), topic.pick()
     # "No square is red" takes its colour from another object.
-    others = np.where(quantifier == 0, prompt.pick(), objects)
-    subject, said = prompt.divide(objects, prompt.ways(), others)
+    others = np.where(quantifier == NO, topic.pick(), objects)
+    subject, said = topic.divide(objects, topic.any_division(), others)
     return Proportion(subject, said, ANY, quantifier)
 
 
-def _two_kinds(prompt: Prompt) -> tuple[Kind, Kind, Is, Array, Array]:
-    ways, first = prompt.draws.below(2), prompt.pick()
-    subject, said = prompt.divide(first, ways)
-    scene = prompt.scene
-    second = prompt.pick(said.kind.members(scene) & ~subject.members(scene))
-    rival = prompt.divide(second, ways)[0]
-    return subject, rival, said, _sizes(prompt, subject, said)[0], _sizes(prompt, rival, said)[0]
+def _two_kinds(topic: Topic) -> tuple[Kind, Kind, Is, Array, Array]:
+    division, first = topic.by_color_or_shape(), topic.pick()
+    subject, said = topic.divide(first, division)
+    scene = topic.scene
+    second = topic.pick(said.kind.members(scene) & ~subject.members(scene))
+    rival = topic.divide(second, division)[0]
+    return subject, rival, said, _sizes(topic, subject, said)[0], _sizes(topic, rival, said)[0]
 
 
-def _difference(prompt: Prompt) -> Caption:
-    subject, rival, said, ours, theirs = _two_kinds(prompt)
+def _difference(topic: Topic) -> Caption:
+    subject, rival, said, ours, theirs = _two_kinds(topic)
     return Difference(subject, rival, said, (ours < theirs).astype(np.intp), np.abs(ours - theirs))
 
 
-def _multiple(prompt: Prompt) -> Caption:
-    subject, rival, said, ours, theirs = _two_kinds(prompt)
-    factor = prompt.draws.below(3)
-    comparator = np.take([LESS, EXACTLY, MORE], np.sign(2 * ours - (theirs << factor)) + 1)
+def _multiple(topic: Topic) -> Caption:
+    subject, rival, said, ours, theirs = _two_kinds(topic)
+    factor = topic.draws.below(len(FACTORS))
+    comparator = np.take([LESS, EXACTLY, MORE], np.sign(2 * ours - theirs * HALVES[factor]) + 1)
     return Multiple(subject, rival, said, comparator, factor)
 
 
-def _compound(prompt: Prompt) -> Caption:
-    connective = prompt.variant()
+def _compound(topic: Topic) -> Caption:
+    connective = topic.variant()
     # Any connective but "and" can be true with a false clause.
     invention = np.where(connective == AND, 0, 0.4)
     clauses = [
-        propose(dataclasses.replace(prompt, recipe=prompt.recipe[:, [side]], invention=invention))
+        propose(dataclasses.replace(topic, recipe=topic.recipe[:, [side]], invention=invention))
         for side in (1, 2)
     ]
     return Compound(connective, *clauses)
@@ -232,23 +249,23 @@ def _compound(prompt: Prompt) -> Caption:
 
 class Construction(NamedTuple):
     family: str
-    propose: Callable[[Prompt], Caption]
-    variants: Sequence[int] = range(1)
+    propose: Callable[[Topic], Caption]
+    # What `propose` may put in the leaf that tells it from the others with that function.
+    variants: Sequence[int] = (0,)
 
 
-def _relations(family: str, first: str, count: int) -> Construction:
-    start = RELATION_NAMES.index(first)
-    return Construction(family, _relation, range(start, start + count))
+def _relations(family: str, *dimensions: relations.Dimension) -> Construction:
+    return Construction(family, _relation, relations.codes_of(*dimensions))
 
 
 CONSTRUCTIONS = {
     "existential": Construction("existential", _existential),
     "predication": Construction("existential", _predication),
-    "spatial": _relations("spatial", "left_of", 4),
-    "shade": _relations("relational", "darker", 2),
-    "size": _relations("relational", "smaller", 2),
-    "depth": _relations("relational", "behind", 2),
-    "sameness": _relations("relational", "same_shape", 4),
+    "spatial": _relations("spatial", HORIZONTAL, VERTICAL),
+    "shade": _relations("relational", SHADE),
+    "size": _relations("relational", SIZE),
+    "depth": _relations("relational", DEPTH),
+    "sameness": _relations("relational", SHAPE, COLOR),
     "proximity": Construction("relational", _proximity),
     "comparative": Construction("selection", _extreme, [0]),
     "superlative": Construction("selection", _extreme, [1]),
@@ -265,13 +282,14 @@ CONSTRUCTIONS = {
     },
 }
 CONSTRUCTION_NAMES = tuple(CONSTRUCTIONS)
-_VARIANTS = np.array([(entry.variants[0], len(entry.variants)) for entry in CONSTRUCTIONS.values()])
+_VARIANT_COUNTS = np.array([len(entry.variants) for entry in CONSTRUCTIONS.values()])
+_VARIANTS = np.array([np.resize(c.variants, _VARIANT_COUNTS.max()) for c in CONSTRUCTIONS.values()])
 _PROPOSERS = [entry.propose for entry in CONSTRUCTIONS.values()]
 # Constructions with one proposer give trees of one structure, so they can share a batch.
 STRUCTURE_GROUPS = np.array([_PROPOSERS.index(proposer) for proposer in _PROPOSERS])
 IS_COMPOUND = np.array([proposer is _compound for proposer in _PROPOSERS])
 
 
-def propose(prompt: Prompt) -> Caption:
+def propose(topic: Topic) -> Caption:
     """A batch of captions. All the recipes must be of one structure group."""
-    return _PROPOSERS[prompt.recipe[0, 0]](prompt)
+    return _PROPOSERS[topic.recipe[0, 0]](topic)

@@ -6,7 +6,9 @@ import numpy as np
 
 from tfdegen.errors import UserError
 from tfdegen.shapeworld.generation.config import DatasetConfig, WorldSettings
+from tfdegen.shapeworld.meaning import relations
 from tfdegen.shapeworld.meaning.edits import EXCHANGES, FALSE_KINDS
+from tfdegen.shapeworld.meaning.relations import DEPTH, HORIZONTAL, SHADE, VERTICAL
 from tfdegen.shapeworld.world import shapes
 from tfdegen.shapeworld.world.draws import Array, Draws, first_success, scaled
 from tfdegen.shapeworld.world.worlds import ABSENT, Worlds, overlap
@@ -56,11 +58,11 @@ def _objects(config: DatasetConfig, counts: Array, withheld: Array, draws: Draws
             copied = color[sources[0], cases], shape[sources[1], cases]
             usable = mask[copied]
             color[slot, usable], shape[slot, usable] = copied[0][usable], copied[1][usable]
-    if lacking := config.combinations(withheld=True):
+    if unseen := config.combinations(withheld=True):
         # Repeats let captions count the combination, and say "most" of it.
         slots = np.arange(room)[:, None] == draws.below(counts)
         slots |= draws.block(room) < settings.repetition / 2
-        chosen = np.array(lacking, np.int8).T[:, None, draws.below(len(lacking))]
+        chosen = np.array(unseen, np.int8).T[:, None, draws.below(len(unseen))]
         color, shape = np.where(slots & withheld, chosen, [color, shape])
     present = np.arange(room) < counts[:, None]
     half_width = _between(settings.size, width.T) / 2
@@ -162,23 +164,22 @@ def exchanged(
 
     shape, present = swap(worlds.shape, "shape"), worlds.present
     resized = shapes.half_extents(shape, worlds.size[..., 0], sum(settings.distortion) / 2)
-    # The pairs of RELATIONS that can be reversed: x, y, shade and, last, depth.
-    pair = np.where(field == "relation", old // 2, -1)
-    mirrored = np.stack([pair == 0, pair == 1], axis=-1) & present[..., None]
+    relation = np.where(field == "relation", old, relations.BESIDES)
+    across, down = relations.is_of(relation, HORIZONTAL), relations.is_of(relation, VERTICAL)
+    mirrored = np.stack([across, down], axis=-1) & present[..., None]
     # Each shape is its own mirror image about its upright axis.
-    rotation = np.select(
-        [pair == 0, pair == 1], [-worlds.rotation, 0.5 - worlds.rotation], worlds.rotation
-    )
+    rotation = np.select([across, down], [-worlds.rotation, 0.5 - worlds.rotation], worlds.rotation)
     changed = Worlds(
         shape=shape,
         color=swap(worlds.color, "color"),
-        shade=np.where(pair == 2, -worlds.shade, worlds.shade),
+        shade=np.where(relations.is_of(relation, SHADE), -worlds.shade, worlds.shade),
         center=np.where(mirrored, 1 - worlds.center, worlds.center),
         size=np.where((shape != worlds.shape)[..., None], resized, worlds.size),
         rotation=rotation % 1 * (present & settings.rotation),
     )
     slots = np.arange(shape.shape[1])
-    order = np.where((pair > 2) & present, worlds.count[:, None] - 1 - slots, slots)
+    restacked = relations.is_of(relation, DEPTH) & present
+    order = np.where(restacked, worlds.count[:, None] - 1 - slots, slots)
     changed = changed.objects(np.arange(len(worlds))[:, None], order)
     return is_legal(settings, changed), changed
 

@@ -18,12 +18,17 @@ _TRIPLES_AT_ONCE = 2**23  # "closer to … than" compares objects in threes; thi
 
 
 def evaluate(captions: Caption | Sequence[Caption], worlds: Worlds) -> Array:
-    """int8 [N]: 1 where true, -1 where false, 0 where undefined.
+    """The truth of trees.
 
-    Give one tree for all the worlds, or one for each.
+    Args:
+        captions: one tree for all the worlds, or one for each.
+        worlds: N scenes.
+
+    Returns:
+        int8 [N]: 1 where true, -1 where false, 0 where undefined.
     """
     scene = Scene(worlds)
-    step = max(_TRIPLES_AT_ONCE // scene.room**3, 1)
+    step = max(_TRIPLES_AT_ONCE // scene.slots**3, 1)
     if isinstance(captions, Caption):
         parts = np.split(np.arange(len(worlds)), range(step, len(worlds), step))
         return np.concatenate([captions.truth(scene[rows]) for rows in parts])
@@ -40,7 +45,21 @@ def evaluate(captions: Caption | Sequence[Caption], worlds: Worlds) -> Array:
 
 
 def judge(sentences: Sequence[str], worlds: Worlds, grammar: Grammar = ENGLISH) -> list[str]:
-    """One of VERDICTS for each sentence, against the world in the same place."""
+    """The truth of sentences.
+
+    Args:
+        sentences: any text.
+        worlds: one for each sentence.
+        grammar: their language, which a data set has as its `grammar`.
+
+    Returns:
+        One of VERDICTS for each sentence.
+
+    >>> from tfdegen.shapeworld import Dataset
+    >>> worlds = Dataset.load("oneshape").batch(range(3)).worlds
+    >>> judge(["There is a shape.", "There are two shapes.", "red red"], worlds)
+    ['true', 'false', 'ungrammatical']
+    """
     _check_lengths(sentences, worlds)
     trees = map(grammar.parse, sentences)
     parsed = {row: tree for row, tree in enumerate(trees) if tree is not None}

@@ -1,4 +1,11 @@
-"""English: the wordings that the constructions carry, and the choice between "a" and "an"."""
+"""English: the wordings that the constructions carry, and the choice between "a" and "an".
+
+>>> tree = parse("a grey ellipse is left of the cross")
+>>> realize(tree)
+'A gray ellipse is to the left of the cross.'
+>>> print(parse("There is no red square."), parse("red red"))
+¬∃x[red(x) ∧ square(x)] None
+"""
 
 from tfdegen.shapeworld.language.grammar import Grammar, Table, Words
 from tfdegen.shapeworld.meaning.count_comparisons import Difference, Multiple
@@ -24,7 +31,7 @@ def _articles(words: Words) -> Words:
 def grammar(changes: Table) -> Grammar:
     """English, with other wordings for some constructions, or with more constructions."""
     table: Table = {node: (node.WORDINGS, node.LEXICON) for node in NODES}
-    return Grammar({**table, **changes}, ("no", "not"), {"an": "a"}, _articles, {"an": "a"})
+    return Grammar({**table, **changes}, _articles, {"an": "a"}, negations=("no", "not"))
 
 
 ENGLISH = grammar({})

@@ -5,38 +5,66 @@ as `m+er` ("roter Kreis"), and a parent has a wording for each gender: only the 
 """
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from tfdegen.shapeworld.language.grammar import Grammar, Table, Words
-from tfdegen.shapeworld.meaning.count_comparisons import SAME, Difference, Multiple
+from tfdegen.shapeworld.meaning.count_comparisons import HALF, SAME, TWICE, Difference, Multiple
 from tfdegen.shapeworld.meaning.phrases import Extreme, Kind, Nearest, The
-from tfdegen.shapeworld.meaning.predicates import BESIDES, Is, Proximity, Relation
-from tfdegen.shapeworld.meaning.quantifiers import LESS, MORE, WHOLE, Count, Proportion, Ratio
+from tfdegen.shapeworld.meaning.predicates import Is, Proximity, Relation
+from tfdegen.shapeworld.meaning.quantifiers import (
+    ALL,
+    COMPARATOR_NAMES,
+    EVERY,
+    FRACTIONS,
+    LESS,
+    MORE,
+    MOST,
+    NO,
+    NOT_ALL,
+    WHOLE,
+    Count,
+    Proportion,
+    Ratio,
+)
+from tfdegen.shapeworld.meaning.relations import BESIDES, RELATION_CODES
 from tfdegen.shapeworld.meaning.sentences import AND, IF, IFF, OR, Compound, Exists, Statement
 from tfdegen.shapeworld.meaning.tree import ANY, Wording
+from tfdegen.shapeworld.world.shapes import COLOR_NAMES, SHAPE_NAMES
 
-# In the order of SHAPES: singular, plural and gender.
-_SHAPES = (
-    ("quadrat", "quadrate", "n"),
-    ("rechteck", "rechtecke", "n"),
-    ("dreieck", "dreiecke", "n"),
-    ("fünfeck", "fünfecke", "n"),
-    ("kreuz", "kreuze", "n"),
-    ("kreis", "kreise", "m"),
-    ("halbkreis", "halbkreise", "m"),
-    ("ellipse", "ellipsen", "f"),
-)
-_ANY_SHAPE = ("form", "formen", "f")
+
+class _Noun(NamedTuple):
+    singular: str
+    plural: str
+    gender: str
+
+
+_SHAPES = {
+    "square": _Noun("quadrat", "quadrate", "n"),
+    "rectangle": _Noun("rechteck", "rechtecke", "n"),
+    "triangle": _Noun("dreieck", "dreiecke", "n"),
+    "pentagon": _Noun("fünfeck", "fünfecke", "n"),
+    "cross": _Noun("kreuz", "kreuze", "n"),
+    "circle": _Noun("kreis", "kreise", "m"),
+    "semicircle": _Noun("halbkreis", "halbkreise", "m"),
+    "ellipse": _Noun("ellipse", "ellipsen", "f"),
+}
+_ANY_SHAPE = _Noun("form", "formen", "f")
 # "Magenta" and "cyan" take no ending by themselves.
-_COLORS = ("rot", "grün", "blau", "gelb", "magentafarben", "cyanfarben", "grau")
-_NOUNS = {word for *words, _ in (*_SHAPES, _ANY_SHAPE) for word in words}
+_COLORS = {"red": "rot", "green": "grün", "blue": "blau", "yellow": "gelb", "gray": "grau"}
+_COLORS |= {"magenta": "magentafarben", "cyan": "cyanfarben"}
+_NOUNS = {word for noun in (*_SHAPES.values(), _ANY_SHAPE) for word in (noun.singular, noun.plural)}
 _NOUNS |= {"farbe", "viertel", "drittel", "hälfte"}
 _NUMBERS = (
     *("null", None, "zwei", "drei", "vier", "fünf", "sechs", "sieben", "acht", "neun", "zehn"),
     *("elf", "zwölf", "dreizehn", "vierzehn", "fünfzehn"),
 )
-_COMPARATORS = ("genau", "nicht genau", "weniger als", "mehr als", "höchstens", "mindestens")
-_AMOUNTS = {"comparator": _COMPARATORS, "number": _NUMBERS, "total": (None, None, *_NUMBERS[2:])}
+_COMPARATORS = {"exactly": "genau", "not_exactly": "nicht genau", "fewer_than": "weniger als"}
+_COMPARATORS |= {"more_than": "mehr als", "at_most": "höchstens", "at_least": "mindestens"}
+_AMOUNTS: dict[str, Any] = {
+    "comparator": [_COMPARATORS[name] for name in COMPARATOR_NAMES],
+    "number": _NUMBERS,
+    "total": {number: word for number, word in enumerate(_NUMBERS) if number > 1},
+}
 
 _GENDERS = "mnf"
 # For each case and gender: the ending of "ein" and "kein", and of an adjective after it.
@@ -55,21 +83,25 @@ _STRONG = dict(zip(_GENDERS, ("er", "es", "e"), strict=True))
 
 
 def _kind() -> tuple[list[Wording], dict[str, Any]]:
-    lexicon: dict[str, Any] = {"color": _COLORS}
+    colors, shapes = [_COLORS[name] for name in COLOR_NAMES], [_SHAPES[n] for n in SHAPE_NAMES]
+    lexicon: dict[str, Any] = {"color": colors}
     wordings = [Wording("adjective", "{color}", shape=ANY)]
     # A partitive's "einer der Kreise" needs the gender of a plural, and nothing else does.
-    nouns = [(gender, gender, 0) for gender in _GENDERS] + [("plural", _GENDERS, 1)]
-    nouns += [(f"plural-{gender}", gender, 1) for gender in _GENDERS]
+    nouns = [(each, each, "singular") for each in _GENDERS] + [("plural", _GENDERS, "plural")]
+    nouns += [(f"plural-{gender}", gender, "plural") for gender in _GENDERS]
     for ending in ("e", "er", "es", "en"):
-        lexicon[f"color:{ending}"] = [color + ending for color in _COLORS]
-        for name, genders, plural in nouns:
-            lexicon[f"shape:{name}"] = [s[plural] if s[2] in genders else None for s in _SHAPES]
+        lexicon[f"color:{ending}"] = [color + ending for color in colors]
+        for name, genders, number in nouns:
+            lexicon[f"shape:{name}"] = [
+                getattr(noun, number) if noun.gender in genders else None for noun in shapes
+            ]
             form, color, shape = f"{name}+{ending}", f"{{color:{ending}}}", f"{{shape:{name}}}"
             wordings += [Wording(form, shape, color=ANY), Wording(form, f"{color} {shape}")]
-            if _ANY_SHAPE[2] in genders:
+            if _ANY_SHAPE.gender in genders:
+                noun = getattr(_ANY_SHAPE, number)
                 wordings += [
-                    Wording(form, _ANY_SHAPE[plural], color=ANY, shape=ANY),
-                    Wording(form, f"{color} {_ANY_SHAPE[plural]}", shape=ANY),
+                    Wording(form, noun, color=ANY, shape=ANY),
+                    Wording(form, f"{color} {noun}", shape=ANY),
                 ]
     for case, endings in _MIXED.items():
         for gender, (own, ending) in zip(_GENDERS, endings, strict=True):
@@ -96,21 +128,21 @@ def _phrase(field: str, case: str) -> str:
     return f"{{{field}:ein-{case}|der-{case}|selected-{case}}}"
 
 
-# In the order of SELECTORS: the stems of the one of two, and of the one of many.
-_SELECTORS = (
-    ("link", "am weitesten links liegend"),
-    ("recht", "am weitesten rechts liegend"),
-    ("ober", "oberst"),
-    ("unter", "unterst"),
-    ("dunkler", "dunkelst"),
-    ("heller", "hellst"),
-    ("kleiner", "kleinst"),
-    ("größer", "größt"),
-)
+# The stems of the one of two, and of the one of many.
+_SELECTORS = {
+    "left_of": ("link", "am weitesten links liegend"),
+    "right_of": ("recht", "am weitesten rechts liegend"),
+    "above": ("ober", "oberst"),
+    "below": ("unter", "unterst"),
+    "darker": ("dunkler", "dunkelst"),
+    "lighter": ("heller", "hellst"),
+    "smaller": ("kleiner", "kleinst"),
+    "bigger": ("größer", "größt"),
+}
 _EXTREME = (
     [w for n in (0, 1) for w in _definite("selected", f"{{relation:{n}~}}", superlative=n)],
     {
-        f"relation:{n}{e}": [stems[n] + e for stems in _SELECTORS]
+        f"relation:{n}{e}": {RELATION_CODES[r]: stems[n] + e for r, stems in _SELECTORS.items()}
         for n in (0, 1)
         for e in ("e", "en")
     },
@@ -136,16 +168,15 @@ _IS = (
     Wording("many", "{kind:plural+e}", negated=0),
     Wording("many", "keine {kind:plural+en}", negated=1),
 )
-# In the order of RELATIONS. A preposition governs the dative, and "als" and "wie" govern nothing.
-_RELATIONS = (
-    *((words, "dative") for words in ("links von", "rechts von", "über", "unter")),
-    *((f"{word} als", "nominative") for word in ("dunkler", "heller", "kleiner", "größer")),
-    *((word, "dative") for word in ("hinter", "vor")),
-    ("von derselben form wie", "nominative"),
-    ("von anderer form als", "nominative"),
-    ("von derselben farbe wie", "nominative"),
-    ("von anderer farbe als", "nominative"),
-)
+# A preposition governs the dative, and "als" and "wie" govern nothing.
+_RELATIONS = {
+    "dative": {"left_of": "links von", "right_of": "rechts von", "above": "über", "below": "unter"}
+    | {"behind": "hinter", "in_front_of": "vor"},
+    "nominative": {"darker": "dunkler als", "lighter": "heller als"}
+    | {"smaller": "kleiner als", "bigger": "größer als"}
+    | {"same_shape": "von derselben form wie", "other_shape": "von anderer form als"}
+    | {"same_color": "von derselben farbe wie", "other_color": "von anderer farbe als"},
+}
 _DATIVE_REFERENCE = _phrase("reference", "dative")
 _RELATION = (
     [
@@ -155,7 +186,11 @@ _RELATION = (
         ),
         Wording("plain", f"{{negated}} außer {_DATIVE_REFERENCE} vorhanden", relation=BESIDES),
     ],
-    _NOT | {f"relation:{c}": [w if c == case else None for w, case in _RELATIONS] for c in _WEAK},
+    _NOT
+    | {
+        f"relation:{case}": {RELATION_CODES[name]: words for name, words in each.items()}
+        for case, each in _RELATIONS.items()
+    },
 )
 _RIVAL = _simple("rival", "nominative")
 _PROXIMITY = (
@@ -211,27 +246,27 @@ def _ratios(whole: str, **fixed: int) -> Iterator[Wording]:
     yield from _plural(f"{{comparator}} alle {whole}", fraction=WHOLE, **fixed)
 
 
+_FRACTIONS = {
+    "fraction:one": {"1/4": "ein viertel", "1/3": "ein drittel", "1/2": "die hälfte"},
+    "fraction:several": {"2/3": "zwei drittel", "3/4": "drei viertel"},
+}
 _RATIO = (
     [*_ratios(_WEAK_PLURAL, total=ANY), *_ratios(f"{{total}} {_WEAK_PLURAL}")],
-    _AMOUNTS
-    | {
-        "fraction:one": ("ein viertel", "ein drittel", "die hälfte"),
-        "fraction:several": (None, None, None, "zwei drittel", "drei viertel"),
-    },
+    _AMOUNTS | {key: [words.get(f.name) for f in FRACTIONS] for key, words in _FRACTIONS.items()},
 )
 _PROPORTION = (
     [
-        *_singular("{subject:kein-nominative}", quantifier=0, total=ANY),
-        *_gendered("jed~ {subject:@+e}", quantifier=3, total=ANY),
+        *_singular("{subject:kein-nominative}", quantifier=NO, total=ANY),
+        *_gendered("jed~ {subject:@+e}", quantifier=EVERY, total=ANY),
         *_plural(f"{{quantifier}} {_WEAK_PLURAL}", total=ANY),
-        *_gendered(f"k{_ONE_OF_THE_TOTAL}", quantifier=0),
-        *_gendered("jed~ der {total} {subject:plural-@+en}", quantifier=3),
+        *_gendered(f"k{_ONE_OF_THE_TOTAL}", quantifier=NO),
+        *_gendered("jed~ der {total} {subject:plural-@+en}", quantifier=EVERY),
         *_plural(f"{{quantifier:total}} {{total}} {_WEAK_PLURAL}"),
     ],
     _AMOUNTS
     | {
-        "quantifier": (None, "die meisten", "alle", None, "nicht alle"),
-        "quantifier:total": (None, "die meisten der", "alle", None, "nicht alle"),
+        "quantifier": {MOST: "die meisten", ALL: "alle", NOT_ALL: "nicht alle"},
+        "quantifier:total": {MOST: "die meisten der", ALL: "alle", NOT_ALL: "nicht alle"},
     },
 )
 _THAN = "als {rival:plural+e}"
@@ -248,7 +283,7 @@ _MULTIPLE = (
         *_plural(f"weniger {_STRONG_PLURAL} {_THAN}", comparator=LESS, factor=SAME),
         *_plural(f"{{comparator}} {{factor}} so viele {_STRONG_PLURAL} wie {{rival:plural+e}}"),
     ],
-    _AMOUNTS | {"factor": ("halb", "", "doppelt")},
+    _AMOUNTS | {"factor": {HALF: "halb", SAME: "", TWICE: "doppelt"}},
 )
 _COMPOUND = (
     Wording("compound", "{left:clause} und {right:clause}", connective=AND),
@@ -287,7 +322,7 @@ _TABLE: Table = {
 }
 _LEMMAS = dict.fromkeys(("die", "das", "dem"), "der") | {
     stem + ending: stem
-    for stem in ("ein", "kein", "jed", *_COLORS, *(stem for pair in _SELECTORS for stem in pair))
+    for stem in ("ein", "kein", "jed", *_COLORS.values(), *sum(_SELECTORS.values(), ()))
     for ending in ("e", "er", "es", "en", "em")
 }
-GERMAN = Grammar(_TABLE, ("kein", "nicht"), _LEMMAS, write=_write)
+GERMAN = Grammar(_TABLE, write=_write, negations=("kein", "nicht"), lemmas=_LEMMAS)

@@ -4,10 +4,9 @@ import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from tfdegen.shapeworld.meaning.tree import Caption, Node, Wording
+from tfdegen.shapeworld.meaning.tree import Caption, Lexicon, Node, Wording
 
 Words = tuple[str, ...]
-Lexicon = Mapping[str, Sequence[str | None]]
 Table = Mapping[type[Node], tuple[Sequence[Wording], Lexicon]]
 _SENTENCE = ("clause", "compound")
 _SELF = "self"
@@ -33,7 +32,11 @@ class _Rule(NamedTuple):
 
 
 def split_words(sentence: str) -> list[str]:
-    """The words of a sentence, in lower case, without commas or the final stop."""
+    """The words of a sentence, in lower case, without commas or the final stop.
+
+    >>> split_words("If there is a cross, a square is RED.")[3:]
+    ['a', 'cross', 'a', 'square', 'is', 'red']
+    """
     return sentence.lower().replace(",", " ").strip().rstrip(".!").split()
 
 
@@ -42,23 +45,23 @@ class Grammar:
 
     Args:
         table: the wordings and the lexicon of each construction.
-        negations: the lemmas that negate.
-        lemmas: one form for the words that differ only in agreement, such as "a" for "an".
         spell: adjusts words to their neighbours, such as "a" to "an".
         unspell: takes a word back to the form that the wordings use.
         write: adds capitals and punctuation.
+        negations: the lemmas that negate.
+        lemmas: one form for the words that differ only in agreement; by default, `unspell`.
     """
 
     def __init__(
         self,
         table: Table,
-        negations: Iterable[str],
-        lemmas: Mapping[str, str],
         spell: Callable[[Words], Words] = tuple,
         unspell: Mapping[str, str] | None = None,
         write: Callable[[Words], str] = lambda words: " ".join(words).capitalize() + ".",
+        negations: Iterable[str] = (),
+        lemmas: Mapping[str, str] | None = None,
     ) -> None:
-        self.negations, self._lemmas = frozenset(negations), lemmas
+        self.negations, self._lemmas = frozenset(negations), lemmas or unspell or {}
         self._spell, self._unspell, self._write = spell, unspell or {}, write
         self._by_form: dict[str, list[_Rule]] = {}
         self._by_kind: dict[tuple[type[Node], str], list[_Rule]] = {}
@@ -85,6 +88,7 @@ class Grammar:
         return [self._lemmas.get(word, word) for word in split_words(sentence)]
 
     def realize(self, caption: Caption) -> str:
+        """The sentence that says a tree, in the first wording that fits."""
         words = self._say(caption, _SENTENCE)
         if words is None:
             raise ValueError(f"no wording fits {caption!r}")
@@ -206,9 +210,9 @@ def _compile(part: str, lexicon: Lexicon) -> _Choice | _Child:
     return _Child(field, tuple(forms.split("|")))
 
 
-def _choice(field: str | None, entries: Iterable[str | None]) -> _Choice:
+def _choice(field: str | None, entries: Sequence[str | None] | Mapping[int, str]) -> _Choice:
     choice = _Choice(field, {}, {})
-    for value, entry in enumerate(entries):
+    for value, entry in entries.items() if isinstance(entries, Mapping) else enumerate(entries):
         for text in [] if entry is None else entry.split("|"):
             words = tuple(text.split())
             choice.written.setdefault(value, words)

@@ -1,7 +1,7 @@
 """Paraphrase: rules that replace part of a caption's DMRS graph with an equivalent part.
 
-Here a graph is a set of facts: `(node, "is", predicate)`, `(node, "has", "top")`,
-`(node, "has", "tense")` and `(start, "ROLE/POST", end)`. A rule's facts have variables, which
+Here a graph is a set of triples: `(node, "is", predicate)`, `(node, "has", "top")`,
+`(node, "has", "tense")` and `(start, "ROLE/POST", end)`. A rule's triples have variables, which
 start with a question mark.
 """
 
@@ -12,13 +12,14 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from tfdegen.shapeworld.meaning.phrases import Kind, The
-from tfdegen.shapeworld.meaning.predicates import RELATION_NAMES, RELATIONS, Is, Relation
+from tfdegen.shapeworld.meaning.predicates import Is, Relation
+from tfdegen.shapeworld.meaning.relations import RELATIONS, converse
 from tfdegen.shapeworld.meaning.sentences import Compound, Exists, Statement
 from tfdegen.shapeworld.meaning.tree import ANY, Caption, NounPhrase, Skeleton, Wording
 from tfdegen.shapeworld.world.shapes import COLORS, SHAPES
 
-Fact = tuple[Any, str, Any]
-Graph = frozenset[Fact]
+Triple = tuple[Any, str, Any]
+Graph = frozenset[Triple]
 Binding = dict[str, Any]
 
 # No rule makes a clause longer by more words than this.
@@ -47,27 +48,27 @@ class Which(Kind):
 class Rule(NamedTuple):
     """Where `context` and `before` are found and `unless` is not, `after` replaces `before`."""
 
-    context: Sequence[Fact]
-    before: Sequence[Fact]
-    after: Sequence[Fact]
-    unless: Sequence[Fact] = ()
+    context: Sequence[Triple]
+    before: Sequence[Triple]
+    after: Sequence[Triple]
+    unless: Sequence[Triple] = ()
 
 
-def _facts(text: str) -> list[Fact]:
+def _triples(text: str) -> list[Triple]:
     return [(start, label, end) for start, label, end in map(str.split, text.split(","))]
 
 
-def _facts_of(skeleton: Skeleton, top: int) -> Graph:
-    facts: set[Fact] = {(top, "has", "top")}
+def _triples_of(skeleton: Skeleton, top: int) -> Graph:
+    triples: set[Triple] = {(top, "has", "top")}
     for node, (predicate, _, properties, _) in enumerate(skeleton.nodes):
-        facts.add((node, "is", predicate))
+        triples.add((node, "is", predicate))
         if "TENSE" in properties:
-            facts.add((node, "has", "tense"))
-    facts.update((start, f"{role}/{post}", end) for start, end, role, post in skeleton.links)
-    return frozenset(facts)
+            triples.add((node, "has", "tense"))
+    triples.update((start, f"{role}/{post}", end) for start, end, role, post in skeleton.links)
+    return frozenset(triples)
 
 
-def _related(relation: int, subject: str, reference: str, prefix: str) -> list[Fact]:
+def _related(relation: int, subject: str, reference: str, prefix: str) -> list[Triple]:
     """The part of a graph that puts two nouns in a relation, and asserts it."""
     skeleton = Skeleton()
     nouns = {skeleton.thing(""): subject, skeleton.thing(""): reference}
@@ -76,35 +77,38 @@ def _related(relation: int, subject: str, reference: str, prefix: str) -> list[F
     def name(term: Any) -> str:
         return nouns.get(term, f"{prefix}{term}") if isinstance(term, int) else term
 
-    facts = [(name(start), label, name(end)) for start, label, end in _facts_of(skeleton, head.top)]
+    triples = [
+        (name(start), label, name(end)) for start, label, end in _triples_of(skeleton, head.top)
+    ]
     # Predicates come first, since they soonest rule a match out.
-    return sorted((fact for fact in facts if fact[2]), key=lambda fact: (fact[1] != "is", fact))
+    return sorted(
+        (triple for triple in triples if triple[2]), key=lambda triple: (triple[1] != "is", triple)
+    )
 
 
 def _converse(relation: int) -> Rule:
-    symmetric = relation >= RELATION_NAMES.index("same_shape")
-    converse = relation if symmetric else relation ^ 1
-    return Rule([], _related(relation, "?x", "?y", "?old"), _related(converse, "?y", "?x", "?new"))
+    before = _related(relation, "?x", "?y", "?old")
+    return Rule([], before, _related(converse(relation), "?y", "?x", "?new"))
 
 
-_SOME = _facts("?q is _a_q, ?q RSTR/H ?x")
-_SUBJECT = _facts("?e has tense, ?e ARG1/NEQ ?x")
-_COLORED = _facts("?c is ?color, ?c ARG1/EQ ?x")
-_THERE_IS = _facts("?e is _be_v_there, ?e has top") + _SUBJECT
-_IS_COLORED = _facts("?c is ?color, ?c has top, ?c has tense, ?c ARG1/NEQ ?x")
-_TENSED = _facts("?c has tense")
+_SOME = _triples("?q is _a_q, ?q RSTR/H ?x")
+_SUBJECT = _triples("?e has tense, ?e ARG1/NEQ ?x")
+_COLORED = _triples("?c is ?color, ?c ARG1/EQ ?x")
+_THERE_IS = _triples("?e is _be_v_there, ?e has top") + _SUBJECT
+_IS_COLORED = _triples("?c is ?color, ?c has top, ?c has tense, ?c ARG1/NEQ ?x")
+_TENSED = _triples("?c has tense")
 RULES: dict[str, Sequence[Rule]] = {
     # There is a red square. → A square is red.
     "predicative": [Rule(_SOME, _THERE_IS + _COLORED, _IS_COLORED)],
     # And back, unless the square has a colour already.
-    "attributive": [Rule(_SOME, _IS_COLORED, _THERE_IS + _COLORED, _facts("?d ARG1/EQ ?x"))],
+    "attributive": [Rule(_SOME, _IS_COLORED, _THERE_IS + _COLORED, _triples("?d ARG1/EQ ?x"))],
     # There is a red square. → A red shape is a square.
     "nominal": [
         Rule(
             _SOME + _SUBJECT,
-            _facts("?e is _be_v_there, ?x is ?shape"),
-            _facts("?e is _be_v_id, ?x is _shape_n_1, ?e ARG2/NEQ ?y, ?y is ?shape")
-            + _facts("?r is _a_q, ?r RSTR/H ?y"),
+            _triples("?e is _be_v_there, ?x is ?shape"),
+            _triples("?e is _be_v_id, ?x is _shape_n_1, ?e ARG2/NEQ ?y, ?y is ?shape")
+            + _triples("?r is _a_q, ?r RSTR/H ?y"),
         )
     ],
     # A red square … → A square which is red …
@@ -122,6 +126,10 @@ def paraphrase(caption: Caption, phrasing: str) -> Caption | None:
     """The caption after each of a phrasing's rules in turn, or None if one of them does not apply.
 
     A compound needs only one of its clauses to change.
+
+    >>> from tfdegen.shapeworld import parse, realize
+    >>> realize(paraphrase(parse("A square is above a circle."), "converse"))
+    'A circle is below a square.'
     """
     if phrasing == PLAIN:
         return caption
@@ -139,42 +147,44 @@ def paraphrase(caption: Caption, phrasing: str) -> Caption | None:
 
 def graph_of(caption: Caption) -> Graph:
     skeleton = Skeleton()
-    return _facts_of(skeleton, caption.skeleton(skeleton).top)
+    return _triples_of(skeleton, caption.skeleton(skeleton).top)
 
 
 def _rewritten(graph: Graph, rules: Sequence[Rule]) -> Graph | None:
     # In a fixed order, so that the first match is the same in every process.
-    facts = sorted(graph, key=str)
+    triples = sorted(graph, key=str)
     for rule in rules:
-        for binding in _matches([*rule.before, *rule.context], facts, {}):
-            if rule.unless and any(_matches(rule.unless, facts, binding)):
+        for binding in _matches([*rule.before, *rule.context], triples, {}):
+            if rule.unless and any(_matches(rule.unless, triples, binding)):
                 continue
-            fresh = itertools.count(max(start for start, _, _ in facts) + 1)
+            fresh = itertools.count(max(start for start, _, _ in triples) + 1)
             for start, _, _ in rule.after:
                 binding.setdefault(start, next(fresh))
             return graph - _filled(rule.before, binding) | _filled(rule.after, binding)
     return None
 
 
-def _filled(pattern: Sequence[Fact], binding: Binding) -> Graph:
+def _filled(pattern: Sequence[Triple], binding: Binding) -> Graph:
     return frozenset(
         (binding[start], label, binding.get(end, end)) for start, label, end in pattern
     )
 
 
-def _matches(pattern: Sequence[Fact], facts: Sequence[Fact], binding: Binding) -> Iterator[Binding]:
+def _matches(
+    pattern: Sequence[Triple], triples: Sequence[Triple], binding: Binding
+) -> Iterator[Binding]:
     if not pattern:
         yield binding
         return
     (start, label, end), *rest = pattern
-    for node, found, value in facts:
+    for node, found, value in triples:
         if found != label or binding.get(start, node) != node:
             continue
         if not end.startswith("?"):
             if end == value:
-                yield from _matches(rest, facts, binding | {start: node})
+                yield from _matches(rest, triples, binding | {start: node})
         elif binding.get(end, value) == value and value in _RANGES.get(end, [value]):
-            yield from _matches(rest, facts, binding | {start: node, end: value})
+            yield from _matches(rest, triples, binding | {start: node, end: value})
 
 
 def _read(graph: Graph) -> Caption | None:

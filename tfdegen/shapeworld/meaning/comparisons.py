@@ -1,6 +1,6 @@
 """How two objects compare: the meanings that relations and selectors share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
@@ -10,20 +10,6 @@ from tfdegen.shapeworld.world.draws import Array
 
 # (scene, sign) to truth values [subject, reference, case]. A sign of -1 gives the opposite.
 Comparison = Callable[[Scene, Array], Array]
-
-
-def by_index(comparisons: Sequence[Comparison], index: Leaf, scene: Scene) -> Array:
-    """Each case's own comparison. Entry k of the list serves index 2k, and its opposite 2k + 1."""
-    index = np.broadcast_to(index, len(scene))
-    sign = (index % 2 * 2 - 1).astype(np.int8)
-    needed = np.flatnonzero(np.bincount(index // 2)).tolist()
-    if len(needed) == 1:
-        return scene.without_self(comparisons[needed[0]](scene, sign))
-    pairs = np.empty((len(scene), scene.room, scene.room), np.int8)
-    for number in needed:
-        cases = np.flatnonzero(index // 2 == number)
-        pairs[cases] = comparisons[number](scene[cases], sign[cases]).transpose(2, 0, 1)
-    return scene.without_self(np.ascontiguousarray(pairs.transpose(1, 2, 0)))
 
 
 def _differences(values: Array) -> Array:
@@ -60,13 +46,18 @@ def alike(values: Array) -> Array:
     return values[:, None] == values[None]
 
 
+def sharing(attribute: str) -> Comparison:
+    """Whether two objects have one colour, or one shape, whatever the sign."""
+    return lambda scene, sign: crisp(alike(getattr(scene, attribute)))
+
+
 def sameness(attribute: str) -> Comparison:
-    return lambda scene, sign: crisp(alike(getattr(scene, attribute))) * -sign
+    return lambda scene, sign: sharing(attribute)(scene, sign) * -sign
 
 
 def depth(scene: Scene, sign: Array) -> Array:
     overlap = scene.overlap()
-    ordered = _differences(np.arange(scene.room, dtype=np.int16)[:, None] * sign) > 0
+    ordered = _differences(np.arange(scene.slots, dtype=np.int16)[:, None] * sign) > 0
     apart = overlap <= scene.margin("touch")
     stacked = overlap > scene.margin("overlap")
     if not scene.clear:
@@ -77,7 +68,7 @@ def depth(scene: Scene, sign: Array) -> Array:
 
 
 def distinct(scene: Scene, sign: Array) -> Array:
-    return np.full((scene.room, scene.room, len(scene)), TRUE)
+    return np.full((scene.slots, scene.slots, len(scene)), TRUE)
 
 
 def from_anchor(
@@ -102,7 +93,7 @@ def from_anchor(
     values = np.minimum(holds(_differences(distance), rivals, cases), anchor[anchors, cases])
     values[anchors, columns] = FALSE
     result = np.full(anchor.size, FALSE)
-    addresses = np.arange(scene.room)[:, None] * len(scene) + cases
+    addresses = np.arange(scene.slots)[:, None] * len(scene) + cases
     np.maximum.at(result, addresses.ravel(), values.ravel())
     return result.reshape(anchor.shape)
 

@@ -1,7 +1,7 @@
 """One count against another: "two more squares than circles are red", "twice as many …"."""
 
 import dataclasses
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -15,26 +15,36 @@ from tfdegen.shapeworld.meaning.quantifiers import (
     MORE,
     NUMBERS,
     PLURAL_NUMBERS,
+    Bounds,
     compare,
     count_bounds,
     counted,
 )
 from tfdegen.shapeworld.meaning.scene import Scene
-from tfdegen.shapeworld.meaning.tree import ANY, Caption, Head, Leaf, Predicate, Skeleton, Wording
+from tfdegen.shapeworld.meaning.tree import (
+    ANY,
+    Caption,
+    Head,
+    Leaf,
+    Predicate,
+    Skeleton,
+    Wording,
+    codes,
+)
 from tfdegen.shapeworld.world.draws import Array
 
-_AMOUNTS = ("much-many_a", "little-few_a")
+_MANY, _FEW = "much-many_a", "little-few_a"
 _THAN = "{subject:plural} than {rival:plural} {predicate:are}"
 _AS_MANY = "as many {subject:plural} as {rival:plural} {predicate:are}"
 
 
 @dataclasses.dataclass(frozen=True)
-class Tally(Caption):
+class CountComparison(Caption):
     subject: Kind
     rival: Kind
     predicate: Predicate
 
-    def _holds(self, scene: Scene, ours: tuple[Array, Array], theirs: tuple[Array, Array]) -> Array:
+    def _holds(self, scene: Scene, ours: Bounds, theirs: Bounds) -> Array:
         raise NotImplementedError
 
     def truth(self, scene: Scene) -> Array:
@@ -59,7 +69,7 @@ class Tally(Caption):
 
 
 @dataclasses.dataclass(frozen=True)
-class Difference(Tally):
+class Difference(CountComparison):
     fewer: Leaf
     number: Leaf
 
@@ -72,9 +82,11 @@ class Difference(Tally):
         Wording("clause", "{number} {fewer} " + _THAN),
     )
 
-    def _holds(self, scene: Scene, ours: tuple[Array, Array], theirs: tuple[Array, Array]) -> Array:
+    def _holds(self, scene: Scene, ours: Bounds, theirs: Bounds) -> Array:
         target = self.number * (1 - 2 * self.fewer)
-        return compare(EXACTLY, ours[0] - theirs[1] - target, ours[1] - theirs[0] - target)
+        return compare(
+            EXACTLY, ours.least - theirs.most - target, ours.most - theirs.least - target
+        )
 
     def natural(self) -> Any:
         return super().natural() & (self.number > 0) & (self.number < len(NUMBERS))
@@ -84,49 +96,58 @@ class Difference(Tally):
         return f"{ours} = {theirs} {'+−'[self.fewer]} {self.number}"
 
     def skeleton(self, graph: Skeleton) -> Head:
-        head, node = self._comparative(graph, _AMOUNTS[self.fewer], "more_comp", self.number != 1)
+        amount = _FEW if self.fewer else _MANY
+        head, node = self._comparative(graph, amount, "more_comp", self.number != 1)
         graph.degree(self.number, ARG1_EQ=node)
         return head
 
 
-HALF, SAME, TWICE = range(3)
+class Factor(NamedTuple):
+    name: str
+    halves: int
+    formula: str
+
+
+FACTORS = (Factor("half", 1, "1/2 · "), Factor("", 2, ""), Factor("twice", 4, "2 · "))
+HALF, SAME, TWICE = codes(FACTORS, "half", "", "twice")
+HALVES = np.array([factor.halves for factor in FACTORS])
 
 
 @dataclasses.dataclass(frozen=True)
-class Multiple(Tally):
+class Multiple(CountComparison):
     comparator: Leaf
     factor: Leaf
 
-    CHOICES: ClassVar = {"comparator": len(COMPARATORS), "factor": 3}
-    LEXICON: ClassVar = {"comparator": COMPARATOR_WORDS, "factor": ("half", "", "twice")}
+    CHOICES: ClassVar = {"comparator": len(COMPARATORS), "factor": len(FACTORS)}
+    LEXICON: ClassVar = {"comparator": COMPARATOR_WORDS, "factor": [each.name for each in FACTORS]}
     WORDINGS = (
         Wording("clause", "more " + _THAN, comparator=MORE, factor=SAME),
         Wording("clause", "fewer|less " + _THAN, comparator=LESS, factor=SAME),
         Wording("clause", "{comparator} {factor} " + _AS_MANY),
     )
 
-    def _holds(self, scene: Scene, ours: tuple[Array, Array], theirs: tuple[Array, Array]) -> Array:
-        halves = np.left_shift(1, self.factor, dtype=np.intp)
-        least, most = 2 * ours[0] - halves * theirs[1], 2 * ours[1] - halves * theirs[0]
+    def _holds(self, scene: Scene, ours: Bounds, theirs: Bounds) -> Array:
+        halves = HALVES[self.factor]
+        least, most = 2 * ours.least - halves * theirs.most, 2 * ours.most - halves * theirs.least
         # As in the original, "as many squares as circles are red" needs one of them to be red.
-        some = compare(MORE, ours[0] + theirs[0], ours[1] + theirs[1])
+        some = compare(MORE, ours.least + theirs.least, ours.most + theirs.most)
         truth = np.minimum(compare(self.comparator, least, most), some)
         # "Twice as many" as none means little.
-        met = (theirs[0] > 0) | ((ours[0] > 0) & (self.factor == SAME))
+        met = (theirs.least > 0) | ((ours.least > 0) & (self.factor == SAME))
         return presupposing(scene, met, truth)
 
     def formula(self) -> str:
         ours, theirs = counted(self.subject, self.predicate), counted(self.rival, self.predicate)
-        factor = ("1/2 · ", "", "2 · ")[self.factor]
+        factor = FACTORS[self.factor].formula
         return f"{ours} {COMPARATORS[self.comparator].symbol} {factor}{theirs}"
 
     def skeleton(self, graph: Skeleton) -> Head:
         if self.factor == SAME and self.comparator in (LESS, MORE):
-            return self._comparative(graph, _AMOUNTS[self.comparator == LESS], "more_comp")[0]
-        head, node = self._comparative(graph, _AMOUNTS[0], "comp_equal")
+            return self._comparative(
+                graph, _FEW if self.comparator == LESS else _MANY, "more_comp"
+            )[0]
+        head, node = self._comparative(graph, _MANY, "comp_equal")
         if self.factor != SAME:
-            node = graph.event(
-                "_half_x_deg" if self.factor == HALF else "_twice_x_deg", ARG1_EQ=node
-            )
+            node = graph.event(f"_{FACTORS[self.factor].name}_x_deg", ARG1_EQ=node)
         graph.event(COMPARATORS[self.comparator].predicate, ARG1_EQ=node)
         return head

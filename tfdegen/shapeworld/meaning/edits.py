@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tfdegen.shapeworld.meaning.predicates import RELATION_NAMES
+from tfdegen.shapeworld.meaning import relations
+from tfdegen.shapeworld.meaning.relations import DEPTH, HORIZONTAL, OPPOSITES, SHADE, VERTICAL
 from tfdegen.shapeworld.meaning.tree import ANY, Caption, Structure, build, flatten, leaf_fields
 from tfdegen.shapeworld.world.draws import Array, Draws
 
@@ -38,10 +39,9 @@ EXCHANGES = {
 REWORDINGS = ("negation", "number", "quantifier", "connective")
 FALSE_KINDS = ("second_world", *EXCHANGES, *REWORDINGS)
 # The relations that a mirror, a reversed order or an inverted shade turns round.
-_REVERSIBLE = np.isin(
-    RELATION_NAMES,
-    ["left_of", "right_of", "above", "below", "darker", "lighter", "behind", "in_front_of"],
-)
+_REVERSIBLE = relations.codes_of(HORIZONTAL, VERTICAL, SHADE, DEPTH)
+_REVERSED = np.array([new if old in _REVERSIBLE else old for old, new in enumerate(OPPOSITES)])
+_FEWEST_IN_A_TOTAL = 2
 
 
 class Neighbor(NamedTuple):
@@ -53,6 +53,14 @@ def neighbors(caption: Caption) -> list[Neighbor]:
     """Every caption that differs from this one by one value, or by swapping two colours or shapes.
 
     Nothing is added or dropped, so a neighbour says as much as the caption does.
+
+    Returns:
+        For each, the kind of change and the tree.
+
+    >>> from tfdegen.shapeworld import parse, realize
+    >>> edits = neighbors(parse("A square is above a cross."))
+    >>> [realize(tree) for change, tree in edits if change == "reversed_relation"]
+    ['A square is below a cross.']
     """
     structure, leaves = flatten(caption)
     fields = leaf_fields(structure)
@@ -64,9 +72,9 @@ def neighbors(caption: Caption) -> list[Neighbor]:
 
     for place, ((field, choices), leaf) in enumerate(zip(fields, leaves, strict=True)):
         if field in _CHANGES and leaf != ANY:
-            for value in range(2 * (field == "total"), choices):
+            for value in range(_FEWEST_IN_A_TOTAL if field == "total" else 0, choices):
                 if value != leaf:
-                    opposite = field == "relation" and value == leaf ^ 1
+                    opposite = field == "relation" and value == OPPOSITES[leaf]
                     add("reversed_relation" if opposite else _CHANGES[field], {place: value})
     for attribute in ("color", "shape"):
         for first, second in itertools.combinations(columns(structure, attribute), 2):
@@ -125,9 +133,9 @@ def exchange(
         "shape": np.take(shapes, draws.below(len(shapes))),
         "binding": color_in_world,
         "swapped_attributes": leaves[draws.among(editable & (leaves != old)), cases],
-        "reversed_relation": np.where(_REVERSIBLE.take(old, mode="clip"), old ^ 1, old),
+        "reversed_relation": _REVERSED.take(old, mode="clip"),
     }
-    new = np.stack([replacements[kind] for kind in EXCHANGES])[kinds - 1, cases]
+    new = np.stack([replacements.get(kind, old) for kind in FALSE_KINDS])[kinds, cases]
     was_old, was_new = editable & (leaves == old), editable & (leaves == new)
     swapped = kinds == FALSE_KINDS.index("swapped_attributes")
     valid = (old != new) & (was_old.sum(axis=0) == 1) & (was_new.sum(axis=0) == swapped)

@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from tfdegen.shapeworld.meaning import comparisons
+from tfdegen.shapeworld.meaning import comparisons, relations
 from tfdegen.shapeworld.meaning.scene import FALSE, TRUE, UNDEFINED, Scene, crisp
 from tfdegen.shapeworld.meaning.tree import ANY, Leaf, NounPhrase, Skeleton, Wording, next_variable
 from tfdegen.shapeworld.world.draws import Array
@@ -73,7 +73,7 @@ class Kind(NounPhrase):
         return self.noun(graph, "_a_q")
 
 
-def size_of(members: Array) -> Array:
+def count_of(members: Array) -> Array:
     return members.view(np.uint8).sum(axis=0, dtype=np.int16)
 
 
@@ -94,11 +94,13 @@ class Definite(NounPhrase):
 
 @dataclasses.dataclass(frozen=True)
 class The(Definite):
+    """As in "the square", of which there must be just one."""
+
     WORDINGS = (Wording("definite", "the {kind:singular}"),)
 
     def truth(self, scene: Scene) -> Array:
         members = self.kind.members(scene)
-        return self._picked(scene, members, size_of(members) == 1, np.asarray(TRUE))
+        return self._picked(scene, members, count_of(members) == 1, np.asarray(TRUE))
 
     def formula(self, variable: str) -> str:
         inner = next_variable(variable)
@@ -129,29 +131,18 @@ class Selector(NamedTuple):
     inflected: bool = False
 
 
-# In opposite pairs, and in the order of RELATIONS.
-SELECTORS = (
-    Selector("left", "leftmost", "_left_a_1"),
-    Selector("right", "rightmost", "_right_a_1"),
-    Selector("upper|top", "uppermost|topmost|highest", "_upper_a_1"),
-    Selector("lower|bottom", "lowermost|bottommost|lowest", "_lower_a_1"),
-    Selector("darker", "darkest", "_dark_a_1", True),
-    Selector("lighter", "lightest", "_light_a_1", True),
-    Selector("smaller", "smallest", "_small_a_1", True),
-    Selector("bigger|larger", "biggest|largest", "_big_a_1", True),
-)
-_ORDERS = (
-    comparisons.along("x"),
-    comparisons.along("y"),
-    comparisons.degree("shade", "color"),
-    comparisons.degree("area", "shape"),
-)
-_COMPARABLE = (
-    comparisons.distinct,
-    comparisons.distinct,
-    comparisons.sameness("color"),
-    comparisons.sameness("shape"),
-)
+_SELECTORS = {
+    "left_of": Selector("left", "leftmost", "_left_a_1"),
+    "right_of": Selector("right", "rightmost", "_right_a_1"),
+    "above": Selector("upper|top", "uppermost|topmost|highest", "_upper_a_1"),
+    "below": Selector("lower|bottom", "lowermost|bottommost|lowest", "_lower_a_1"),
+    "darker": Selector("darker", "darkest", "_dark_a_1", True),
+    "lighter": Selector("lighter", "lightest", "_light_a_1", True),
+    "smaller": Selector("smaller", "smallest", "_small_a_1", True),
+    "bigger": Selector("bigger|larger", "biggest|largest", "_big_a_1", True),
+}
+# By the code of the relation that the selected object has to all the others.
+SELECTORS = {relations.RELATION_CODES[name]: selector for name, selector in _SELECTORS.items()}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -163,8 +154,8 @@ class Extreme(Definite):
 
     CHOICES: ClassVar = {"relation": len(SELECTORS), "superlative": 2}
     LEXICON: ClassVar = {
-        "relation:two": [selector.of_two for selector in SELECTORS],
-        "relation:many": [selector.of_many for selector in SELECTORS],
+        "relation:two": {code: selector.of_two for code, selector in SELECTORS.items()},
+        "relation:many": {code: selector.of_many for code, selector in SELECTORS.items()},
     }
     WORDINGS = (
         Wording("selected", "the {relation:two} {kind:singular}", superlative=0),
@@ -176,15 +167,15 @@ class Extreme(Definite):
 
     def truth(self, scene: Scene) -> Array:
         members = self.kind.members(scene)
-        pairs = comparisons.by_index(_ORDERS, self.relation, scene)
+        pairs = relations.holds(self.relation, scene, "rank")
         best = _beats_all(scene, pairs, crisp(members))
         if not scene.clear:
             # A rival that cannot be compared matters only if it is plainly ahead.
-            peers = comparisons.by_index(_COMPARABLE, self.relation // 2 * 2, scene) > 0
+            peers = relations.holds(self.relation, scene, "comparable") == TRUE
             peers &= members[None]
             ahead = peers.any(axis=1) & (~peers | (pairs == TRUE)).all(axis=1)
             best = np.where((best == UNDEFINED) & ahead, TRUE, best)
-        return self._picked(scene, members, _enough(size_of(members), self.superlative), best)
+        return self._picked(scene, members, _enough(count_of(members), self.superlative), best)
 
     def formula(self, variable: str) -> str:
         selector = SELECTORS[self.relation]
@@ -240,11 +231,11 @@ class Nearest(Definite):
 
         def beats_all(lead: Array, rivals: Array, cases: Array) -> Array:
             best = _beats_all(scene, scene.beyond(lead, "lead in distance"), rivals)
-            return best * (size_of(rivals == TRUE) > 1)
+            return best * (count_of(rivals == TRUE) > 1)
 
         best = comparisons.from_anchor(scene, anchor, self.farther, crisp(members), beats_all)
         # With no anchor there is nothing to be closest to, which is not the same as being far.
-        fitting = _enough(size_of(members), self.superlative) & (anchor > FALSE).any(axis=0)
+        fitting = _enough(count_of(members), self.superlative) & (anchor > FALSE).any(axis=0)
         if scene.clear:
             fitting &= ~(members & (anchor > FALSE)).any(axis=0)
         return self._picked(scene, members, fitting, best)

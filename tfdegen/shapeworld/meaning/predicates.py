@@ -1,12 +1,11 @@
 """What is said of an object: "is red", "is not above a cross", "is closer to … than …"."""
 
 import dataclasses
-from collections.abc import Callable
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 import numpy as np
 
-from tfdegen.shapeworld.meaning import comparisons
+from tfdegen.shapeworld.meaning import comparisons, relations
 from tfdegen.shapeworld.meaning.phrases import (
     DISTANCE_PREDICATES,
     DISTANCE_WORDS,
@@ -14,6 +13,7 @@ from tfdegen.shapeworld.meaning.phrases import (
     SIMPLE,
     Kind,
 )
+from tfdegen.shapeworld.meaning.relations import BESIDES, COLOR, RELATION_NAMES, RELATIONS, SHAPE
 from tfdegen.shapeworld.meaning.scene import FALSE, TRUE, Scene
 from tfdegen.shapeworld.meaning.tree import (
     ANY,
@@ -51,6 +51,8 @@ def _has_other(phrase: Array) -> Array:
 
 @dataclasses.dataclass(frozen=True)
 class Is(Predicate):
+    """As in "is red" or "is not a square"."""
+
     negated: Leaf
     kind: Kind
 
@@ -82,93 +84,6 @@ class Is(Predicate):
         return graph.clause(event, self.negated)
 
 
-# (graph, subject, reference) to the event that relates them.
-Link = Callable[[Skeleton, int, int], int]
-
-
-def _preposition(predicate: str) -> Link:
-    return lambda graph, subject, reference: graph.event(predicate, ARG1=subject, ARG2=reference)
-
-
-def _side(predicate: str) -> Link:
-    def link(graph: Skeleton, subject: int, reference: int) -> int:
-        side = graph.thing(predicate, ARG1=reference)
-        graph.quantifier("_the_q", side)
-        return graph.event("_to_p", ARG1=subject, ARG2=side)
-
-    return link
-
-
-def _comparative(predicate: str) -> Link:
-    def link(graph: Skeleton, subject: int, reference: int) -> int:
-        adjective = graph.event(predicate, ARG1=subject)
-        graph.event("more_comp", ARG1_EQ=adjective, ARG2=reference)
-        return adjective
-
-    return link
-
-
-def _attribute(predicate: str, same: bool) -> Link:
-    def link(graph: Skeleton, subject: int, reference: int) -> int:
-        noun = graph.thing(predicate)
-        graph.quantifier("_the_q" if same else "_a_q", noun)
-        adjective = graph.event("_same_a_as" if same else "_different_a_than-from", ARG1_EQ=noun)
-        graph.event("comp_equal" if same else "comp", ARG1_EQ=adjective, ARG2=reference)
-        return graph.event("_be_v_id", ARG1=subject, ARG2=noun)
-
-    return link
-
-
-def _besides(graph: Skeleton, subject: int, reference: int) -> int:
-    event = graph.event("_exist_v_1", ARG1=subject)
-    graph.event("_besides_p", ARG1_EQ=event, ARG2=reference)
-    return event
-
-
-class RelationEntry(NamedTuple):
-    name: str
-    words: str | None
-    link: Link
-
-
-# In opposite pairs, each pair with its entry in COMPARISONS.
-RELATIONS = (
-    RelationEntry("left_of", "to the left of|left of", _side("_left_n_of")),
-    RelationEntry("right_of", "to the right of|right of", _side("_right_n_of")),
-    RelationEntry("above", "above", _preposition("_above_p")),
-    RelationEntry("below", "below", _preposition("_below_p")),
-    RelationEntry("darker", "darker than", _comparative("_dark_a_1")),
-    RelationEntry("lighter", "lighter than", _comparative("_light_a_1")),
-    RelationEntry("smaller", "smaller than", _comparative("_small_a_1")),
-    RelationEntry("bigger", "bigger than|larger than", _comparative("_big_a_1")),
-    RelationEntry("behind", "behind", _preposition("_behind_p")),
-    RelationEntry("in_front_of", "in front of", _preposition("_in+front+of_p")),
-    RelationEntry("same_shape", "the same shape as", _attribute("_shape_n_1", True)),
-    RelationEntry("other_shape", "a different shape from", _attribute("_shape_n_1", False)),
-    RelationEntry(
-        "same_color", "the same color as|the same colour as", _attribute("_color_n_1", True)
-    ),
-    RelationEntry(
-        "other_color",
-        "a different color from|a different colour from",
-        _attribute("_color_n_1", False),
-    ),
-    RelationEntry("besides", None, _besides),
-)
-COMPARISONS = (
-    comparisons.direction("x", "y"),
-    comparisons.direction("y", "x"),
-    comparisons.degree("shade", "color"),
-    comparisons.degree("area", "shape"),
-    comparisons.depth,
-    comparisons.sameness("shape"),
-    comparisons.sameness("color"),
-    comparisons.distinct,
-)
-RELATION_NAMES = tuple(relation.name for relation in RELATIONS)
-BESIDES = RELATION_NAMES.index("besides")
-
-
 @dataclasses.dataclass(frozen=True)
 class Relation(Predicate):
     """True of an object that stands in the relation to some other object of the reference."""
@@ -178,7 +93,7 @@ class Relation(Predicate):
     reference: NounPhrase
 
     # "Besides" has no opposite, and is read but never generated.
-    CHOICES: ClassVar = {"negated": 2, "relation": BESIDES}
+    CHOICES: ClassVar = {"negated": 2, "relation": len(RELATIONS) - 1}
     LEXICON: ClassVar = {"negated": _NOT, "relation": [relation.words for relation in RELATIONS]}
     WORDINGS = (
         *_copular(f"{{relation}} {{reference:{PHRASE}}}"),
@@ -195,7 +110,7 @@ class Relation(Predicate):
 
     def truth(self, scene: Scene) -> Array:
         reference = self.reference.truth(scene)
-        pairs = comparisons.by_index(COMPARISONS, self.relation, scene)
+        pairs = relations.holds(self.relation, scene)
         truth = negate(np.minimum(pairs, reference[None]).max(axis=1), self.negated)
         # "Is not above a circle" suggests that there is a circle.
         met = _has_other(reference) | (self.negated == 0)
@@ -209,9 +124,8 @@ class Relation(Predicate):
                 subject.description(), self.reference.description(), strict=True
             )
         )
-        pair = self.relation // 2 * 2
-        same_color, same_shape = map(RELATION_NAMES.index, ("same_color", "same_shape"))
-        return (color & (pair == same_color)) | (shape & (pair == same_shape))
+        about_color, about_shape = (relations.is_of(self.relation, each) for each in (COLOR, SHAPE))
+        return (color & about_color) | (shape & about_shape)
 
     def formula(self, variable: str) -> str:
         other = next_variable(variable)

@@ -1,4 +1,4 @@
-"""Sentences that count: numbers, fractions, "most" and "every", and one count against another."""
+"""Sentences that count: numbers, fractions, "most" and "every"."""
 
 import dataclasses
 from typing import Any, ClassVar, NamedTuple
@@ -6,53 +6,69 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from tfdegen.shapeworld.meaning.comparisons import presupposing
-from tfdegen.shapeworld.meaning.phrases import Kind, size_of
+from tfdegen.shapeworld.meaning.phrases import Kind, count_of
 from tfdegen.shapeworld.meaning.predicates import Is
 from tfdegen.shapeworld.meaning.scene import FALSE, TRUE, Scene, crisp, graded
-from tfdegen.shapeworld.meaning.tree import ANY, Caption, Head, Leaf, Predicate, Skeleton, Wording
+from tfdegen.shapeworld.meaning.tree import (
+    ANY,
+    Caption,
+    Head,
+    Leaf,
+    Predicate,
+    Skeleton,
+    Wording,
+    codes,
+)
 from tfdegen.shapeworld.world.draws import Array
 
 
 class Comparator(NamedTuple):
+    name: str
     symbol: str
     words: str
     predicate: str
-    accepts: tuple[bool, bool, bool]  # less than the target, equal to it, more
+    accepts: str  # of a quantity less than the target, equal to it, and more
 
 
 COMPARATORS = (
-    Comparator("=", "exactly|", "_exactly_x_deg", (False, True, False)),
-    Comparator("≠", "not exactly|not", "_not_x_deg", (True, False, True)),
-    Comparator("<", "less than|fewer than", "_less+than_x_deg", (True, False, False)),
-    Comparator(">", "more than", "_more+than_x_deg", (False, False, True)),
-    Comparator("≤", "at most", "_at+most_x_deg", (True, True, False)),
-    Comparator("≥", "at least", "_at+least_x_deg", (False, True, True)),
+    Comparator("exactly", "=", "exactly|", "_exactly_x_deg", "="),
+    Comparator("not_exactly", "≠", "not exactly|not", "_not_x_deg", "<>"),
+    Comparator("fewer_than", "<", "less than|fewer than", "_less+than_x_deg", "<"),
+    Comparator("more_than", ">", "more than", "_more+than_x_deg", ">"),
+    Comparator("at_most", "≤", "at most", "_at+most_x_deg", "<="),
+    Comparator("at_least", "≥", "at least", "_at+least_x_deg", "=>"),
 )
-EXACTLY, NOT_EXACTLY, LESS, MORE, AT_MOST, AT_LEAST = range(len(COMPARATORS))
-COMPARATOR_NAMES = ("exactly", "not_exactly", "fewer_than", "more_than", "at_most", "at_least")
+EXACTLY, LESS, MORE = codes(COMPARATORS, "exactly", "fewer_than", "more_than")
+COMPARATOR_NAMES = tuple(comparator.name for comparator in COMPARATORS)
 COMPARATOR_WORDS = [comparator.words for comparator in COMPARATORS]
 NUMBERS = (
     *("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"),
     *("eleven", "twelve", "thirteen", "fourteen", "fifteen"),
 )
-PLURAL_NUMBERS = [None if word == "one" else word for word in NUMBERS]
+PLURAL_NUMBERS = {number: word for number, word in enumerate(NUMBERS) if number != 1}
 # After a fraction or "one of the", the original's verb agrees with either noun.
 _EITHER = "{predicate:are|is|is-plural}"
 _EITHER_SINGULAR = "{predicate:is|are|is-plural}"
 
-_ACCEPTS = np.array([comparator.accepts for comparator in COMPARATORS])
-_SPANS = [_ACCEPTS[:, low : max(low, high) + 1] for low in range(3) for high in range(3)]
-_VERDICTS = np.stack([graded(span.all(axis=1), ~span.any(axis=1)) for span in _SPANS])
+_ACCEPTS = np.array([[order in each.accepts for order in "<=>"] for each in COMPARATORS])
+_SPANS = [[_ACCEPTS[:, low : max(low, high) + 1] for high in range(3)] for low in range(3)]
+# [the lower bound's sign + 1, the upper bound's, comparator]
+_TRUTHS = np.array([[graded(s.all(axis=1), ~s.any(axis=1)) for s in row] for row in _SPANS])
 
 
 def compare(comparator: Leaf, least: Array, most: Array) -> Array:
     """Compares with zero a quantity that is only known to lie between two bounds."""
-    return _VERDICTS[np.sign(least) * 3 + np.sign(most) + 4, comparator]
+    return _TRUTHS[np.sign(least) + 1, np.sign(most) + 1, comparator]
 
 
-def count_bounds(members: Array, predicate: Array) -> tuple[Array, Array]:
+class Bounds(NamedTuple):
+    least: Array
+    most: Array
+
+
+def count_bounds(members: Array, predicate: Array) -> Bounds:
     """How many members certainly satisfy a predicate, and how many possibly do."""
-    return size_of(members & (predicate == TRUE)), size_of(members & (predicate > FALSE))
+    return Bounds(count_of(members & (predicate == TRUE)), count_of(members & (predicate > FALSE)))
 
 
 def counted(kind: Kind, predicate: Predicate) -> str:
@@ -75,7 +91,7 @@ class Quantified(Caption):
 
     def truth(self, scene: Scene) -> Array:
         members = self.subject.members(scene)
-        size = size_of(members)
+        size = count_of(members)
         truth = self._holds(scene, *count_bounds(members, self.predicate.truth(scene)), size)
         return np.minimum(truth, crisp((size == self.total) | (self.total == ANY)))
 
@@ -99,12 +115,14 @@ class Quantified(Caption):
         return part
 
 
-_TOTALS = {"total": [None, None, *NUMBERS[2:]]}
+_TOTALS = {"total": {number: word for number, word in enumerate(NUMBERS) if number > 1}}
 _THE_TOTAL = "the {total} {subject:plural}"
 
 
 @dataclasses.dataclass(frozen=True)
 class Count(Quantified):
+    """As in "at least two crosses are red"."""
+
     comparator: Leaf
     number: Leaf
 
@@ -170,6 +188,7 @@ class Count(Quantified):
 
 
 class Fraction(NamedTuple):
+    name: str
     words: str
     numerator: int
     denominator: int
@@ -177,32 +196,41 @@ class Fraction(NamedTuple):
 
 
 FRACTIONS = (
-    Fraction("a quarter of|one quarter of", 1, 4, "_quarter_n_of"),
-    Fraction("a third of|one third of", 1, 3, "_third_n_of"),
-    Fraction("half of|half", 1, 2, "_half_q"),
-    Fraction("two thirds of", 2, 3, "_third_n_of"),
-    Fraction("three quarters of", 3, 4, "_quarter_n_of"),
-    Fraction("all of|all", 1, 1, "_all_q"),
+    Fraction("1/4", "a quarter of|one quarter of", 1, 4, "_quarter_n_of"),
+    Fraction("1/3", "a third of|one third of", 1, 3, "_third_n_of"),
+    Fraction("1/2", "half of|half", 1, 2, "_half_q"),
+    Fraction("2/3", "two thirds of", 2, 3, "_third_n_of"),
+    Fraction("3/4", "three quarters of", 3, 4, "_quarter_n_of"),
+    Fraction("1/1", "all of|all", 1, 1, "_all_q"),
 )
-WHOLE = len(FRACTIONS) - 1
-FRACTION_TERMS = np.array([fraction[1:3] for fraction in FRACTIONS]).T
+(WHOLE,) = codes(FRACTIONS, "1/1")
+FRACTION_TERMS = np.array([(each.numerator, each.denominator) for each in FRACTIONS]).T
+# "All of" is read but never generated.
+PROPER_FRACTIONS = len(FRACTIONS) - 1
 
 
 def _proportion(
     scene: Scene, comparator: Leaf, terms: Array, least: Array, most: Array, size: Array
 ) -> Array:
     """As in the original, the share of an empty set is 0."""
-    target = terms[0] * np.maximum(size, 1)
-    truth = compare(comparator, least * terms[1] - target, most * terms[1] - target)
+    numerator, denominator = terms
+    target = numerator * np.maximum(size, 1)
+    truth = compare(comparator, least * denominator - target, most * denominator - target)
     return presupposing(scene, size > 1, truth)
 
 
 @dataclasses.dataclass(frozen=True)
 class Ratio(Quantified):
+    """As in "more than a third of the crosses are red"."""
+
     comparator: Leaf
     fraction: Leaf
 
-    CHOICES: ClassVar = {"total": len(NUMBERS), "comparator": len(COMPARATORS), "fraction": WHOLE}
+    CHOICES: ClassVar = {
+        "total": len(NUMBERS),
+        "comparator": len(COMPARATORS),
+        "fraction": PROPER_FRACTIONS,
+    }
     LEXICON: ClassVar = {
         **_TOTALS,
         "comparator": COMPARATOR_WORDS,
@@ -223,8 +251,7 @@ class Ratio(Quantified):
         return _proportion(scene, self.comparator, terms, least, most, size)
 
     def _amount(self, size: str) -> str:
-        _, numerator, denominator, _ = FRACTIONS[self.fraction]
-        return f"{COMPARATORS[self.comparator].symbol} {numerator}/{denominator} · {size}"
+        return f"{COMPARATORS[self.comparator].symbol} {FRACTIONS[self.fraction].name} · {size}"
 
     def skeleton(self, graph: Skeleton) -> Head:
         fraction, degree = FRACTIONS[self.fraction], COMPARATORS[self.comparator].predicate
@@ -243,22 +270,24 @@ class Ratio(Quantified):
 
 
 class Quantifier(NamedTuple):
+    name: str
     predicate: str
     plural: bool
     comparator: int
-    numerator: int
-    denominator: int
+    share: tuple[int, int]  # a numerator and a denominator
 
 
 QUANTIFIERS = (
-    Quantifier("_no_q", False, EXACTLY, 0, 1),
-    Quantifier("_most_q", True, MORE, 1, 2),
-    Quantifier("_all_q", True, EXACTLY, 1, 1),
-    Quantifier("_every_q", False, EXACTLY, 1, 1),
-    Quantifier("_not+all_q", True, LESS, 1, 1),
+    Quantifier("no", "_no_q", False, EXACTLY, (0, 1)),
+    Quantifier("most", "_most_q", True, MORE, (1, 2)),
+    Quantifier("all", "_all_q", True, EXACTLY, (1, 1)),
+    Quantifier("every", "_every_q", False, EXACTLY, (1, 1)),
+    Quantifier("not_all", "_not+all_q", True, LESS, (1, 1)),
 )
-QUANTIFIER_NAMES = ("no", "most", "all", "every", "not_all")
-_QUANTIFIER_TERMS = np.array([quantifier[2:] for quantifier in QUANTIFIERS]).T
+NO, MOST, ALL, EVERY, NOT_ALL = codes(QUANTIFIERS, "no", "most", "all", "every", "not_all")
+QUANTIFIER_NAMES = tuple(quantifier.name for quantifier in QUANTIFIERS)
+_QUANTIFIER_COMPARATORS = np.array([quantifier.comparator for quantifier in QUANTIFIERS])
+_QUANTIFIER_SHARES = np.array([quantifier.share for quantifier in QUANTIFIERS]).T
 
 
 @dataclasses.dataclass(frozen=True)
@@ -270,31 +299,31 @@ class Proportion(Quantified):
     CHOICES: ClassVar = {"total": len(NUMBERS), "quantifier": len(QUANTIFIERS)}
     LEXICON: ClassVar = {
         **_TOTALS,
-        "quantifier:singular": ("no", None, None, "every|each", "not every"),
-        "quantifier:plural": ("no", "most", "all", None, "not all"),
-        "quantifier:partitive": ("none", "most", "all", "each", "not all"),
+        "quantifier:singular": {NO: "no", EVERY: "every|each", NOT_ALL: "not every"},
+        "quantifier:plural": {NO: "no", MOST: "most", ALL: "all", NOT_ALL: "not all"},
+        "quantifier:of": {NO: "none", MOST: "most", ALL: "all", EVERY: "each", NOT_ALL: "not all"},
     }
     WORDINGS = (
-        Wording("clause", "no {subject:singular} {predicate:is}", quantifier=0, total=ANY),
+        Wording("clause", "no {subject:singular} {predicate:is}", quantifier=NO, total=ANY),
         Wording("clause", "{quantifier:plural} {subject:plural} {predicate:are}", total=ANY),
         Wording("clause", "{quantifier:singular} {subject:singular} {predicate:is}", total=ANY),
-        Wording("clause", f"each of {_THE_TOTAL} {{predicate:is}}", quantifier=3),
-        Wording("clause", f"{{quantifier:partitive}} of {_THE_TOTAL} {_EITHER}"),
-        Wording(
-            "clause", f"{{quantifier:partitive}} of the {{subject:plural}} {_EITHER}", total=ANY
-        ),
+        Wording("clause", f"each of {_THE_TOTAL} {{predicate:is}}", quantifier=EVERY),
+        Wording("clause", f"{{quantifier:of}} of {_THE_TOTAL} {_EITHER}"),
+        Wording("clause", f"{{quantifier:of}} of the {{subject:plural}} {_EITHER}", total=ANY),
     )
 
     def _holds(self, scene: Scene, least: Array, most: Array, size: Array) -> Array:
-        terms = _QUANTIFIER_TERMS[:, self.quantifier]
-        return _proportion(scene, terms[0], terms[1:], least, most, size)
+        comparator = _QUANTIFIER_COMPARATORS[self.quantifier]
+        terms = _QUANTIFIER_SHARES[:, self.quantifier]
+        return _proportion(scene, comparator, terms, least, most, size)
 
     def _amount(self, size: str) -> str:
-        _, _, comparator, numerator, denominator = QUANTIFIERS[self.quantifier]
+        quantifier = QUANTIFIERS[self.quantifier]
+        numerator, denominator = quantifier.share
         share = size if denominator == 1 else f"{numerator}/{denominator} · {size}"
-        return f"{COMPARATORS[comparator].symbol} {share if numerator else 0}"
+        return f"{COMPARATORS[quantifier.comparator].symbol} {share if numerator else 0}"
 
     def skeleton(self, graph: Skeleton) -> Head:
-        predicate, plural, *_ = QUANTIFIERS[self.quantifier]
-        part = self._part(graph, predicate, plural, partitive=self.total != ANY)
-        return self.predicate.skeleton(graph, part, plural)
+        quantifier = QUANTIFIERS[self.quantifier]
+        part = self._part(graph, quantifier.predicate, quantifier.plural, self.total != ANY)
+        return self.predicate.skeleton(graph, part, quantifier.plural)

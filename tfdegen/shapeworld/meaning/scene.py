@@ -60,7 +60,8 @@ class Scene:
         return scene
 
     @property
-    def room(self) -> int:
+    def slots(self) -> int:
+        """The most objects that a world has room for."""
         return len(self._source.shape)
 
     @functools.cached_property
@@ -92,7 +93,7 @@ class Scene:
 
     def without_self(self, pairs: Array, value: np.int8 = FALSE) -> Array:
         """Overwrites the truth value of each object's pair with itself."""
-        diagonal = np.arange(self.room)
+        diagonal = np.arange(self.slots)
         pairs[diagonal, diagonal] = value
         return pairs
 

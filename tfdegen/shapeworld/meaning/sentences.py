@@ -9,7 +9,8 @@ import numpy as np
 
 from tfdegen.shapeworld.meaning.comparisons import presupposing
 from tfdegen.shapeworld.meaning.phrases import PHRASE, Definite, Kind, The
-from tfdegen.shapeworld.meaning.predicates import BESIDES, Relation, negate
+from tfdegen.shapeworld.meaning.predicates import Relation, negate
+from tfdegen.shapeworld.meaning.relations import BESIDES
 from tfdegen.shapeworld.meaning.scene import TRUE, Scene
 from tfdegen.shapeworld.meaning.tree import (
     ANY,
@@ -20,6 +21,7 @@ from tfdegen.shapeworld.meaning.tree import (
     Predicate,
     Skeleton,
     Wording,
+    codes,
     flatten,
 )
 from tfdegen.shapeworld.world.draws import Array
@@ -95,7 +97,7 @@ CONNECTIVES = (
     ConnectiveEntry("if", "→", "_if_x_then", lambda left, right: np.maximum(-left, right), True),
     ConnectiveEntry("iff", "↔", "_if+and+only+if_x_1", np.multiply, True),
 )
-AND, OR, IF, IFF = range(len(CONNECTIVES))
+AND, OR, IF, IFF = codes(CONNECTIVES, "and", "or", "if", "iff")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -149,7 +151,11 @@ class Compound(Caption):
 
 
 def is_complete(caption: Caption | None) -> bool:
-    """Whether a caption gives the colour and shape of two objects, and a relation between them."""
+    """Whether a caption gives the colour and shape of two objects, and a relation between them.
+
+    Args:
+        caption: a tree, or the None that `parse` gives for a sentence outside the language.
+    """
     match caption:
         case Statement(
             Kind() | The() as subject, Relation(0, relation, Kind() | The() as reference)

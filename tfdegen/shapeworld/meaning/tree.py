@@ -17,6 +17,8 @@ from tfdegen.shapeworld.world.draws import Array
 ANY = -1  # a colour, shape or total that the caption leaves unsaid
 Leaf = Any  # int, or an array of them
 Structure = tuple[Any, ...]  # the classes of a tree's nodes
+# "field" or "field:form" to the words for each value; "a|b" is written a and read either way.
+Lexicon = Mapping[str, Sequence[str | None] | Mapping[int, str]]
 _PRESENT = {"SF": "prop", "TENSE": "pres", "MOOD": "indicative", "PERF": "-", "PROG": "-"}
 
 
@@ -104,8 +106,7 @@ class Node:
 
     CHOICES: ClassVar[Mapping[str, int]] = {}
     WORDINGS: ClassVar[Sequence[Wording]] = ()
-    # "field" or "field:form" to the words for each value; "a|b" is written a and read either way.
-    LEXICON: ClassVar[Mapping[str, Sequence[str | None]]] = {}
+    LEXICON: ClassVar[Lexicon] = {}
 
     def truth(self, scene: Scene) -> Array:
         """For a caption, a truth value for each case; for a phrase, one for each object of it."""
@@ -209,6 +210,11 @@ def leaf_fields(structure: Structure) -> tuple[tuple[str, int], ...]:
                 yield from visit()
 
     return tuple(visit())
+
+
+def codes(table: Sequence[Any], *names: str) -> list[int]:
+    """The values that a leaf has for these entries of a table."""
+    return [[entry.name for entry in table].index(name) for name in names]
 
 
 def next_variable(variable: str) -> str:

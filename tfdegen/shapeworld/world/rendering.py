@@ -31,19 +31,29 @@ class Patches(NamedTuple):
 
 
 Axis = tuple[Array, Array]
-Finish = Callable[[Patches], Patches]
+PatchEffect = Callable[[Patches], Patches]
 
 
-def render(worlds: Worlds, resolution: int = 64, finishes: Sequence[Finish] = ()) -> Array:
-    """uint8 images [N, resolution, resolution, 3], on black."""
+def render(worlds: Worlds, resolution: int = 64, effects: Sequence[PatchEffect] = ()) -> Array:
+    """Draws worlds on black.
+
+    Args:
+        worlds: N scenes.
+        resolution: the pixels on a side.
+        effects: change the objects' patches, in turn, before they are laid on the images.
+
+    Returns:
+        uint8 [N, resolution, resolution, 3].
+    """
     images = np.zeros((len(worlds), resolution, resolution, 3), np.uint8)
     step = max(1, 2 * _PIXELS_AT_ONCE // (resolution**2 * max(worlds.shape.shape[1] // 2, 2)))
     for start in range(0, len(worlds), step):
-        _paint(images[start : start + step], worlds[start : start + step], finishes, start)
+        _paint(images[start : start + step], worlds[start : start + step], effects, start)
     return images
 
 
 def png(image: Array) -> bytes:
+    """A uint8 image as a PNG file, compressed for speed."""
     encoded = io.BytesIO()
     Image.fromarray(image).save(encoded, "PNG", compress_level=1)
     return encoded.getvalue()
@@ -68,7 +78,7 @@ def _noise(deviation: float, length: int) -> Array:
     return np.rint(normal * deviation * 255).astype(np.int16)
 
 
-def _paint(images: Array, worlds: Worlds, finishes: Sequence[Finish], first_row: int) -> None:
+def _paint(images: Array, worlds: Worlds, effects: Sequence[PatchEffect], first_row: int) -> None:
     resolution = images.shape[1]
     layers, rows = np.nonzero(worlds.present.T)
     if not len(rows):
@@ -83,13 +93,13 @@ def _paint(images: Array, worlds: Worlds, finishes: Sequence[Finish], first_row:
     shade = objects.shade[:, None]
     rgb = _RGB[objects.color]
     paints = (rgb + shade * np.where(shade > 0, 1 - rgb, rgb)) * 255
-    if finishes:
+    if effects:
         u, v = (
             _turned(axis, slice(None)) / (objects.size[:, :1, None] * resolution) for axis in axes
         )
         patches = Patches(objects, rows + first_row, layers, u, v, coverage, paints[:, None, None])
-        for finish in finishes:
-            patches = finish(patches)
+        for effect in effects:
+            patches = effect(patches)
         coverage, paints = patches.coverage, np.broadcast_to(patches.colors, (*u.shape, 3))
     coverage, paints = coverage.reshape(len(rows), -1), np.moveaxis(paints, -1, 0)
     left, top = corner.astype(np.intp).T
@@ -105,7 +115,7 @@ def _paint(images: Array, worlds: Worlds, finishes: Sequence[Finish], first_row:
         addresses = origins[layer].take(owner) + offsets.take(covered - owner * side**2)
         for channel, paint in enumerate(paints):
             behind = canvas[channel:].take(addresses).astype(np.float32)
-            front = paint[layer].take(covered if finishes else owner)
+            front = paint[layer].take(covered if effects else owner)
             blended = behind + alpha * (front - behind) + np.float32(0.5)
             canvas[channel:][addresses] = blended.astype(np.uint8)
 

@@ -109,7 +109,17 @@ class Worlds:
     def from_records(
         cls, records: Iterable[Any], place: Callable[[int], str] = "world {}".format
     ) -> "Worlds":
-        """Reads our scenes or the original's. `place` says where each came from, for errors."""
+        """Reads our scenes or the original ShapeWorld's.
+
+        Args:
+            records: each a scene, as `to_records` gives.
+            place: says where a record came from, for errors.
+
+        >>> square = {"name": "square", "size": {"x": 0.1, "y": 0.1}}
+        >>> entity = {"shape": square, "color": {"name": "red"}, "center": {"x": 0.5, "y": 0.5}}
+        >>> Worlds.from_records([{"entities": [entity]}, {"entities": []}]).count
+        array([1, 0])
+        """
         scenes = []
         for number, record in enumerate(records):
             try:
