@@ -1,4 +1,4 @@
-"""Measures the speech in CHAT or plain-text transcripts, or in folders of them.
+"""Measures the speech in transcripts (CHAT, text, subtitles, Whisper's JSON) or folders of them.
 
 This is a research tool, and diagnoses no one."""
 
@@ -15,8 +15,8 @@ def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_string(
         "participant",
         None,
-        "The CHAT speaker to measure: a code such as PAR, several with commas between, or 'all'. "
-        "By default, the person being studied.",
+        "The speaker to measure: a code or label such as PAR, several with commas between, or "
+        "'all'. By default, the person being studied.",
         flag_values=values,
     )
     flags.DEFINE_string(
@@ -25,6 +25,7 @@ def define_flags(values: flags.FlagValues) -> None:
         "The language of plain-text files, as a code such as eng or deu.",
         flag_values=values,
     )
+    flags.DEFINE_string("gem", None, "Only the task that this @G or @Bg line names.", values)
     flags.DEFINE_string(
         "normal",
         None,
@@ -45,6 +46,7 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
         [Path(argument) for argument in arguments],
         participant=values.participant,
         language=values.language,
+        gem=values.gem,
         normal=Path(values.normal) if values.normal else None,
         csv=Path(values.csv) if values.csv else None,
     )

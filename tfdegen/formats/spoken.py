@@ -4,9 +4,11 @@ The CHAT writer and the speech measures share these, so a simulated patient meas
 a sweep as in its transcript.
 """
 
+import dataclasses
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
+import langcodes
 import regex
 
 from tfdegen.errors import UserError
@@ -15,9 +17,10 @@ ENGLISH = "eng"
 _LONGEST_REPEATED_PHRASE = 6
 # Typographic apostrophes and hyphens become plain; soft hyphens and byte-order marks go.
 _PLAIN = str.maketrans("’‘ʼ‐‑", "'''--", "\u00ad\ufeff")
-_ENGLISH_FILLERS = frozenset({"er", "erm", "uh", "uhh", "uhm", "um", "umm"})
-# Transcribers write these for speech that they could not make out or left out.
-_UNTRANSCRIBED = frozenset({"xxx", "yyy", "www"})
+FILLERS = frozenset({"er", "erm", "uh", "uhh", "uhm", "um", "umm"})
+# Transcribers write these for speech that they could not make out or left out. CLAN rejects the
+# two-letter forms, which older transcripts have.
+_UNTRANSCRIBED = frozenset({"xxx", "yyy", "www", "xx", "yy"})
 _DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 # What a caption tokeniser adds (names for brackets, a space before 's or n't), and stress marks.
 _UNSPOKEN = regex.compile(r"-[lr][rsc]b-|(?<=\w) (?=(?:n't|'(?:s|m|d|re|ve|ll))\b)|[ˈˌ]")
@@ -31,6 +34,45 @@ _UNSPACED = regex.compile(
 )
 
 
+@dataclasses.dataclass(frozen=True)
+class Turn:
+    """One utterance of a transcript.
+
+    Attributes:
+        speaker: a code or a label; empty if the file names no one.
+        codes: CHAT's marks of errors, retracing and the like, unbracketed: "* s:r", "//", "+ gram".
+        gems: the names of the tasks that it is part of.
+    """
+
+    speaker: str
+    words: list[str]
+    fillers: int
+    seconds: float | None
+    pauses: int = 0
+    codes: tuple[str, ...] = ()
+    gems: tuple[str, ...] = ()
+
+
+@dataclasses.dataclass(frozen=True)
+class Conversation:
+    """A whole transcript. `roles` and `languages` are by speaker."""
+
+    turns: list[Turn]
+    roles: Mapping[str, str]
+    languages: Mapping[str, str]
+    is_coded: bool = False
+
+
+def three_letter_code(language: str) -> str:
+    """As CHAT names languages: en is eng."""
+    try:
+        return langcodes.Language.get(language).to_alpha3()
+    except (ValueError, LookupError):
+        raise UserError(
+            f"the language '{language}' is not known; give a code such as eng"
+        ) from None
+
+
 def normalize(text: str) -> str:
     """Lower case, composed accents, and plain apostrophes and hyphens."""
     return unicodedata.normalize("NFC", text.lower().translate(_PLAIN))
@@ -41,11 +83,15 @@ def spoken_words(text: str, language: str = ENGLISH) -> list[str]:
 
     In English, digits are spelt out one by one within their word: 2 is "two", 25 is "two-five".
     """
-    text = _JOINER.sub("-", _UNSPOKEN.sub("", normalize(" ".join(text.split()))))
-    words = [word for word in _WORD.findall(text) if word not in _UNTRANSCRIBED]
+    words = _words_and_fillers(text)
     if language != ENGLISH:
         return words
-    return [w if w.isalpha() else _spell(w) for w in words if w not in _ENGLISH_FILLERS]
+    return [w if w.isalpha() else _spell(w) for w in words if w not in FILLERS]
+
+
+def count_fillers(text: str, language: str = ENGLISH) -> int:
+    """How many `spoken_words` leaves out. Only English ones are known."""
+    return sum(word in FILLERS for word in _words_and_fillers(text)) if language == ENGLISH else 0
 
 
 def require_spaces(sentences: Sequence[str], source: object) -> None:
@@ -74,6 +120,11 @@ def repeats(words: Sequence[str]) -> Iterator[range]:
                 break
         else:
             start += 1
+
+
+def _words_and_fillers(text: str) -> list[str]:
+    text = _JOINER.sub("-", _UNSPOKEN.sub("", normalize(" ".join(text.split()))))
+    return [word for word in _WORD.findall(text) if word not in _UNTRANSCRIBED]
 
 
 def _spell(word: str) -> str:

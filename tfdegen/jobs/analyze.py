@@ -1,14 +1,13 @@
 """Measures the speech in a user's transcripts, with the code that measures simulated patients."""
 
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import langcodes
-
 from tfdegen.errors import UserError
-from tfdegen.formats.spoken import ENGLISH
+from tfdegen.formats.spoken import ENGLISH, three_letter_code
 from tfdegen.reporting import tables
 from tfdegen.scoring.measures import Row, describe
 from tfdegen.scoring.speech import MEASURES, measure_speech
@@ -25,13 +24,14 @@ def analyze(
     *,
     participant: str | None = None,
     language: str = ENGLISH,
+    gem: str | None = None,
     normal: Path | None = None,
     csv: Path | None = None,
 ) -> list[dict[str, Any]]:
     """A row for each transcript: `path`, `participant`, `language` and the speech measures."""
-    if csv and csv.exists():
+    if csv and os.path.lexists(csv):
         raise UserError(f"{csv} already exists; remove it or choose another name")
-    language = _three_letter_code(language)
+    language = three_letter_code(language)
     corpus = None
     if normal:
         models = read_transcripts([normal], language=language)
@@ -41,12 +41,15 @@ def analyze(
         corpus = NormalSpeech(texts, language=models[0].language)
     rows: list[dict[str, Any]] = [
         {
-            "path": str(transcript.path),
+            # A name that is not UTF-8 could be neither printed nor saved.
+            "path": os.fsencode(transcript.path).decode(errors="backslashreplace"),
             "participant": transcript.participant,
             "language": transcript.language,
             **measure_speech(transcript.utterances, normal=corpus, language=transcript.language),
         }
-        for transcript in read_transcripts(paths, participant=participant, language=language)
+        for transcript in read_transcripts(
+            paths, participant=participant, language=language, gem=gem
+        )
     ]
     for row in rows:
         if row["participant"] and not row["words"]:
@@ -70,10 +73,3 @@ def format_transcripts(rows: Sequence[Row]) -> str:
         [describe(k).label, *(tables.cell(r, k).text for r in rows)] for k in MEASURES
     ]
     return tables.as_text(tables.Table(headers, [list(map(tables.Cell, x)) for x in lines], 1))
-
-
-def _three_letter_code(language: str) -> str:
-    try:
-        return langcodes.Language.get(language).to_alpha3()
-    except (ValueError, LookupError):
-        raise UserError(f"--language={language} is not known; give a code such as eng") from None

@@ -1,131 +1,176 @@
-"""Reads CHAT and plain-text transcripts into utterances of words as spoken, without fillers."""
+"""Finds transcripts, chooses whose speech to measure, and gives it as words without fillers."""
 
 import dataclasses
+import sys
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-import pylangacq
-import regex
-
 from tfdegen.errors import UserError
-from tfdegen.formats.spoken import ENGLISH, spoken_words
-from tfdegen.formats.text import read_text
+from tfdegen.formats import chat, dialogue, text
+from tfdegen.formats.spoken import ENGLISH, Conversation, Turn
+from tfdegen.formats.tables import open_source
 
 EVERYONE = "all"
-_SUFFIXES = (".cha", ".txt")
+MAX_TRANSCRIPT_BYTES = 50_000_000
+# Whisper writes one recording in each of these forms. The richest is first.
+_RECOGNISED = (".json", ".vtt", ".srt", ".txt")
+_TABLES = (".csv", ".tsv", ".xlsx")
+_DOCUMENTS = (".rtf", ".doc", ".docx", ".odt")
 # The roles and codes of the person being studied, the likeliest first.
-_SUBJECTS = ("Participant", "PAR", "Patient", "Subject", "Target_Child", "Target_Adult", "CHI")
-_SENTENCE_END = regex.compile(
-    r"""(?<!\b(?:mrs?|ms|dr|st|prof|vs|\p{L}\.\p{L}))[.?!…]["'”’)]*\s|[。？！।؟]""",
-    regex.IGNORECASE,
-)
-# Editors and web pages turn the tab after a tier's name into spaces.
-_TIER_NAME = regex.compile(r"^([*%][^\s:]+|@[^\t\n:]+):[ \t]*", regex.MULTILINE)
-# pylangacq's `audible` would keep these as words: whatever starts with & (fillers, fragments,
-# events, another speaker's interjections), and the numbers of overlaps.
-_NOT_WORDS = regex.compile(r"(?<![^\s<‹“⌈⌊])&[^\s>\]]+|(?<=[⌈⌉⌊⌋])\d")
-# Marks of lengthening, pitch and voice lie inside words. Two of them are Greek letters.
-_MARKS = regex.compile(r"[^\w\s'’+,-]|(?<=[A-Za-z])[ΫἩ]|[ΫἩ](?=[A-Za-z])")
+_SUBJECTS = (
+    "participant", "par", "patient", "subject", "target_child", "target_adult", "chi", "interviewee"
+)  # fmt: skip
+_EXAMINERS = (
+    "inv", "investigator", "interviewer", "examiner", "clinician", "therapist", "doctor",
+    "researcher", "experimenter",
+)  # fmt: skip
 
 
 @dataclasses.dataclass(frozen=True)
 class Transcript:
-    """`participant` is the CHAT code of who was read, and None for plain text."""
+    """One speaker's part of one file.
+
+    Attributes:
+        utterances: the words of each utterance that has any.
+        participant: the code or label of who was read; None if the file names no one.
+        turns: the utterances again, with their fillers, times and codes.
+        is_coded: whether the file's format can mark pauses and errors.
+    """
 
     path: Path
     utterances: list[list[str]]
     language: str
     participant: str | None = None
+    turns: Sequence[Turn] = ()
+    is_coded: bool = False
 
 
 def read_transcripts(
-    paths: Iterable[Path], *, participant: str | None = None, language: str = ENGLISH
+    paths: Iterable[Path],
+    *,
+    participant: str | None = None,
+    language: str = ENGLISH,
+    gem: str | None = None,
 ) -> list[Transcript]:
-    """Reads files, and the .cha and .txt files at any depth in folders.
+    """Reads CHAT, plain text, subtitles and speech recognisers' output.
 
-    `participant` is a CHAT speaker code, several with commas between, or "all"; by default the
-    person being studied. `language` is for plain text, since a CHAT file names its own.
+    Args:
+        paths: files, and folders whose transcripts are read at any depth.
+        participant: a speaker's code or label, several with commas between, or "all"; by default
+            the person being studied.
+        language: for files that do not name their own.
+        gem: only this task, as `@G` or `@Bg` names it. Files without it are left out, and named.
+
+    Returns:
+        A transcript for each file, in order.
     """
     found = dict.fromkeys(file for path in paths for file in _files(path))
-    return [_read(path, participant, language) for path in found]
+    conversations = {path: _read(path, language) for path in found}
+    if gem is not None:
+        conversations = _within_gem(conversations, gem)
+    return [_part(path, each, participant, language) for path, each in conversations.items()]
 
 
 def _files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    found = [
+    visible = [
         file
         for file in sorted(path.rglob("*"))
-        if file.suffix.lower() in _SUFFIXES
-        and file.is_file()
-        and not any(part.startswith(".") for part in file.relative_to(path).parts)
+        if file.is_file() and not any(part.startswith(".") for part in file.relative_to(path).parts)
     ]
+    found = [file for file in visible if _is_transcript(file)]
     if not found:
-        raise UserError(f"{path} holds no .cha or .txt file; name the transcripts themselves")
-    return found
+        raise UserError(
+            f"{path} holds no .cha or .txt file, nor .srt, .vtt or Whisper's .json; name the "
+            "transcripts themselves"
+        )
+    richest = {
+        file.with_suffix(""): file
+        for suffix in _RECOGNISED[::-1]
+        for file in found
+        if file.suffix.lower() == suffix
+    }
+    copies = {f for f in found if f.suffix.lower() != ".cha" and richest[f.with_suffix("")] != f}
+    _remark(sorted(copies), "with another form of the same recording beside it")
+    _remark([file for file in visible if file.suffix.lower() in _DOCUMENTS], "not plain text")
+    return [file for file in found if file not in copies]
 
 
-def _read(path: Path, participant: str | None, language: str) -> Transcript:
-    text = read_text(path)
-    if path.suffix.lower() == ".cha" or regex.search(r"^@Begin\s*$", text, regex.MULTILINE):
-        return _read_chat(path, text, participant)
-    sentences = (part for line in text.splitlines() for part in _SENTENCE_END.split(line))
-    utterances = [words for part in sentences if (words := spoken_words(part, language))]
-    return Transcript(path, utterances, language)
+def _is_transcript(file: Path) -> bool:
+    if file.suffix.lower() != ".json":
+        return file.suffix.lower() in (".cha", *_RECOGNISED)
+    with file.open("rb") as opened:
+        return dialogue.is_recognised_speech(opened.read(1_000_000))
 
 
-def _read_chat(path: Path, text: str, participant: str | None) -> Transcript:
-    _check_lines(path, text)
-    text = _NOT_WORDS.sub("", _TIER_NAME.sub("\\1:\t", text))
-    # Strict mode rejects some valid files, and the morphology tiers are not needed.
-    chat = pylangacq.CHAT.from_strs(
-        [text], parallel=False, strict=False, mor_tier=None, gra_tier=None
-    )
-    headers = chat.headers()[0]
-    turns = [(turn.participant, turn.audible) for turn in chat.utterances() if turn.participant]
-    roles = {person.code: person.role for person in headers.participants}
-    roles = {code: "" for code, _ in turns} | roles
-    talk = Counter(code for code, audible in turns for _ in (audible or "").split())
-    codes = _named(path, participant, roles) if participant else _subject(roles, talk)
-    own = [person.language for person in headers.participants if person.code in codes]
-    language = next(filter(None, [*own, *headers.languages]), ENGLISH).split(",")[0].strip()
-    utterances = [_words(audible or "", language) for code, audible in turns if code in codes]
-    return Transcript(path, list(filter(None, utterances)), language, ",".join(codes))
+def _remark(files: Sequence[Path], reason: str) -> None:
+    if files:
+        others = f" and {len(files) - 5:,} more" if len(files) > 5 else ""
+        print(f"Left out, {reason}: {', '.join(map(str, files[:5]))}{others}", file=sys.stderr)
 
 
-def _words(audible: str, language: str) -> list[str]:
-    # A compound (ice+cream, you_know) is one word.
-    return spoken_words(regex.sub(r"[+_]", "-", _MARKS.sub("", audible)), language)
+def _read(path: Path, language: str) -> Conversation:
+    if path.suffix.lower() in _TABLES:
+        return dialogue.read_table_dialogue(open_source(path), language)
+    content = text.read_text(path, MAX_TRANSCRIPT_BYTES)
+    if "\0" in content:
+        raise UserError(f"{path} is not plain text; save it as UTF-8")
+    if chat.is_chat(path, content):
+        return chat.read_chat(path, content)
+    return dialogue.read_text_dialogue(path, content, language)
 
 
-def _check_lines(path: Path, text: str) -> None:
-    """pylangacq reads a cut file without a word, and passes over lines that it does not know."""
-    for number, line in enumerate(text.split("\n"), 1):
-        if line.strip() and not regex.match(r"[*%][^\s:]+:|@|\s+(?![\s*])|\t", line):
-            raise UserError(
-                f"{path}, line {number}: a CHAT line starts with @, with a tier such as *PAR: or "
-                "%mor:, or with a tab to continue the line before; name plain text *.txt"
-            )
-    if not regex.search(r"^@End\s*$", text, regex.MULTILINE):
-        raise UserError(f"{path} has no @End line, so it may be cut short; add one if it is whole")
+def _within_gem(conversations: Mapping[Path, Conversation], gem: str) -> dict[Path, Conversation]:
+    kept, wanted = {}, gem.strip().lower()
+    for path, each in conversations.items():
+        if turns := [turn for turn in each.turns if wanted in map(str.lower, turn.gems)]:
+            kept[path] = dataclasses.replace(each, turns=turns)
+    if not kept:
+        names = {n: None for each in conversations.values() for t in each.turns for n in t.gems}
+        choices = f"choose from {', '.join(list(names)[:20])}" if names else "leave out --gem"
+        where = next(iter(conversations)) if len(conversations) == 1 else "the transcripts"
+        raise UserError(f"there is no gem '{gem}' in {where}; {choices}")
+    _remark([path for path in conversations if path not in kept], f"with no gem '{gem}'")
+    return kept
 
 
-def _subject(roles: dict[str, str], talk: Counter[str]) -> list[str]:
-    """The person being studied, or failing that, whoever says most and is not the investigator."""
+def _part(path: Path, whole: Conversation, participant: str | None, language: str) -> Transcript:
+    codes = [""]
+    if whole.roles:
+        codes = _named(path, participant, whole.roles) if participant else [_subject(path, whole)]
+    turns = [turn for turn in whole.turns if turn.speaker in codes]
+    utterances = [turn.words for turn in turns if turn.words]
+    language = whole.languages.get(codes[0], language)
+    return Transcript(path, utterances, language, ",".join(codes) or None, turns, whole.is_coded)
+
+
+def _subject(path: Path, conversation: Conversation) -> str:
+    """The person being studied, or failing that, whoever says most and is not the examiner."""
+    talk: Counter[str] = Counter()
+    for turn in conversation.turns:
+        talk[turn.speaker] += len(turn.words)
 
     def rank(code: str) -> tuple[int, bool, int]:
-        places = [_SUBJECTS.index(name) for name in (code, roles[code]) if name in _SUBJECTS]
-        examines = code == "INV" or roles[code] == "Investigator"
+        role = conversation.roles[code]
+        names = [name.lower().rstrip("0123456789 _") for name in (code, role)]
+        places = [_SUBJECTS.index(name) for name in names if name in _SUBJECTS]
+        examines = any(name in _EXAMINERS for name in names)
+        if places and examines:
+            raise UserError(
+                f"{path}: {code} has the role {role}, so it is unclear who is being studied; give "
+                f"--participant, one of {', '.join(conversation.roles)}"
+            )
         return min(places, default=len(_SUBJECTS)), examines, -talk[code]
 
-    return sorted(roles, key=rank)[:1]
+    return min(conversation.roles, key=rank)
 
 
-def _named(path: Path, participant: str, roles: dict[str, str]) -> list[str]:
+def _named(path: Path, participant: str, roles: Mapping[str, str]) -> list[str]:
     if participant == EVERYONE:
         return list(roles)
-    wanted = {code.strip().upper() for code in participant.split(",")}
+    wanted = {code.strip().upper() for code in (participant, *participant.split(","))}
     if not (codes := [code for code in roles if code.upper() in wanted]):
         raise UserError(
             f"{path} has no speaker {participant}; choose from {', '.join([*roles, EVERYONE])}"

@@ -29,11 +29,15 @@ SYNONYMS = {
     # A model's output may stand beside the true caption, so "caption" has no precedence here.
     "result": ("result prediction pred hypothesis generated generatedcaption generatedtext "
                "predictedcaption output caption", _CAPTIONS),
+    "utterance": ("text", "utterance transcript transcription sentence"),
+    "speaker": ("speaker", "speakerlabel speakerid speakername participant"),
+    "start": ("start starttime",),
+    "end": ("end endtime",),
     "score": ("score", "prediction probability"),
 }  # fmt: skip
 # These may be spread over several columns: caption_1, caption_2.
 _NUMBERED = re.compile(r"(?:image)?(.+?)(?:text|s)?(raw)?\d*")
-_TEXT_COLUMNS = ("caption", "result")
+_TEXT_COLUMNS = ("caption", "result", "utterance")
 _SUFFIXES = "jpe?g|jfif|png|webp|gif|bmp|tiff?|hei[cf]|avif|jp2|jxl|p[bgpn]m|svg|ico|tga|dng"
 # Token files number each caption: photo.jpg#0, photo.jpg#enc#0. A Flickr8k name ends in .jpg.1.
 _IMAGE_NAME = re.compile(rf".+\.(?:{_SUFFIXES})(?:\.\d+)?(?:#\w+)*|\S+#\d+", re.IGNORECASE)

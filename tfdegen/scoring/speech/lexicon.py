@@ -16,6 +16,8 @@ from tfdegen.formats.spoken import ENGLISH
 _RAREST = 1.0
 # wordfreq needs further packages to look up words of these languages.
 _UNSPACED = ("zh", "ja", "ko")
+# wordfreq has one list for Bosnian, Croatian and Serbian, and Bokmål's for Norwegian.
+_LISTED_AS = {"bs": "sh", "hr": "sh", "sr": "sh", "sr-Latn": "sh", "no": "nb"}
 _PRONOUNS = """
     i me my mine myself you your yours yourself yourselves he him his himself she her hers herself
     it its itself we us our ours ourselves they them their theirs themselves oneself
@@ -53,4 +55,5 @@ def describe(word: str, language: str) -> tuple[float, float, float]:
 @functools.cache
 def _frequency_list(language: str) -> str | None:
     code = langcodes.standardize_tag(language) if langcodes.tag_is_valid(language) else None
+    code = _LISTED_AS.get(code or "", code)
     return code if code in wordfreq.available_languages() and code not in _UNSPACED else None
