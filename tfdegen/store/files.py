@@ -14,6 +14,8 @@ import filelock
 from tfdegen.errors import UserError
 from tfdegen.formats.text import read_json
 
+TEMPORARY_PREFIX = ".partial-"
+
 
 def sha256(path: Path) -> str:
     with path.open("rb") as file:
@@ -33,7 +35,8 @@ def check_format_version(document: Mapping[str, Any], known: int, path: Path) ->
 def temporary_beside(path: Path) -> Path:
     """A new name on the same file system, so that a rename to `path` is atomic."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    return path.with_name(f".partial-{uuid.uuid4().hex[:8]}-{path.name}")
+    # Writers choose their format by the end of the name, and a name's length is limited.
+    return path.with_name(f"{TEMPORARY_PREFIX}{uuid.uuid4().hex[:8]}-{path.name[-50:]}")
 
 
 @contextlib.contextmanager
@@ -49,7 +52,12 @@ def replacing(path: Path) -> Iterator[Path]:
 
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as temporary:
-        temporary.write_text(text, encoding="utf-8", newline="")
+        write_in_place(temporary, text)
+
+
+def write_in_place(path: Path, text: str) -> None:
+    """A byte of a file name that is not UTF-8 becomes an escape, which JSON reads back."""
+    path.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
 
 
 def as_json(document: Any) -> str:
@@ -88,7 +96,7 @@ def _clear_leftovers(folder: Path) -> None:
 
 
 def remove(path: Path) -> None:
-    if path.is_dir():
+    if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
     path.unlink(missing_ok=True)
 

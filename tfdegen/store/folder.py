@@ -5,25 +5,24 @@ the files that it wrote, with their checksums. A file belongs to the job only wh
 those in a ledger, so one that a user has put there or edited is never replaced or deleted.
 """
 
-import collections
 import contextlib
+import errno
 import hashlib
 import json
-import threading
+import os
+import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import filelock
-
 from tfdegen.errors import UserError
 from tfdegen.formats.text import read_json
-from tfdegen.store import files
+from tfdegen.store import files, ledger, locks
 
 FORMAT_VERSION = 1
 RECORD = ".tfdegen"
-# Stands in a ledger for the checksum of a file that is still being written.
-_PARTIAL = "partial"
+# Workers that start together take turns to read and write the record.
+_SECONDS_TO_WAIT_FOR_A_TURN = 600
 
 
 def digest(value: Any) -> str:
@@ -50,62 +49,82 @@ def claim(
         inputs: everything that the results depend on. Each key completes "results for other ...".
         outputs: the files that the job will write, so that a clash is found before the work.
         worker: this process's number, where several share the job.
-        remake: delete the job's earlier results, where other inputs would be refused.
+        remake: delete the job's earlier results, where other inputs would be refused. A worker
+            that joins others on the same inputs deletes nothing.
         adopted: the job's files in a folder of format 1, which has no record. The caller has
             checked that they are results for these inputs.
+
+    Yields:
+        The folder, with any earlier results for the same inputs.
+
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as path:
+    ...     for _ in range(2):
+    ...         with claim(Path(path), "square", {"numbers": [3]}) as folder:
+    ...             print(folder.has("9.txt"))
+    ...             folder.write_text("9.txt", "nine")
+    False
+    True
     """
+    if path.exists() and not path.is_dir():
+        raise UserError(f"{path} is a file; give a folder")
     (path / RECORD).mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(path / RECORD / f"lock-{worker}")
-    try:
-        lock.acquire(blocking=False)
-    except filelock.Timeout:
-        raise UserError(
-            f"another process is writing to {path}; wait for it to end or, if it has died, "
-            f"delete {lock.lock_file}"
-        ) from None
     with contextlib.ExitStack() as stack:
-        stack.callback(lock.release)
-        folder = OutputFolder(path, job, worker)
-        stack.callback(folder._tidy)
-        folder._begin(inputs, list(outputs), remake, adopted)
+        with _locked(path / RECORD / "turn", _SECONDS_TO_WAIT_FOR_A_TURN):
+            stack.enter_context(_locked(path / RECORD / f"lock-{worker}"))
+            folder = OutputFolder(path, job, worker)
+            stack.callback(folder._ledger.tidy)
+            folder._begin(inputs, outputs, remake, adopted)
         yield folder
+
+
+@contextlib.contextmanager
+def _locked(lock: Path, wait: float = 0) -> Iterator[None]:
+    with locks.holding(lock, wait) as is_held:
+        if not is_held:
+            raise UserError(
+                f"another process is writing to {lock.parents[1]} (it holds {lock}); wait for it "
+                "to end"
+            )
+        yield
 
 
 class OutputFolder:
     """Made by `claim`. Names are relative to `path`, with forward slashes."""
 
     def __init__(self, path: Path, job: str, worker: int) -> None:
-        self.path, self._job = path, job
-        self._ledger = path / RECORD / f"{job}.files-{worker}"
-        self._appending = threading.Lock()
-        self._checksums: dict[str, set[str]] = collections.defaultdict(set)
-        self._read_ledgers()
+        self.path, self._job, self._worker = path, job, worker
+        self._ledger = ledger.Ledger(path, path / RECORD / f"{job}.files", worker)
 
     def has(self, name: str) -> bool:
         """Whether this job wrote the file, and it is still as it was written."""
-        path = self.path / name
-        if not path.is_file():
-            return False
-        checksum = files.sha256(path)
-        if checksum not in self._checksums[name]:
-            # Another worker may have written it since.
-            self._read_ledgers()
-        return checksum in self._checksums[name]
+        return self._ledger.vouches_for(name)
 
     def write_text(self, name: str, text: str) -> None:
         with self.replacing(name) as temporary:
-            temporary.write_text(text, encoding="utf-8", newline="")
+            files.write_in_place(temporary, text)
 
     def write_json(self, name: str, document: Any) -> None:
         self.write_text(name, files.as_json(document))
 
     @contextlib.contextmanager
     def replacing(self, name: str) -> Iterator[Path]:
-        """Yields a temporary path for a file or a new folder, which takes the name on success."""
-        self._require_free(name)
+        """Yields a temporary path for a file or a folder, which takes the name on success.
+
+        A new folder appears whole. In one that is there already, the job's own files are
+        replaced, and any others stay.
+        """
+        if not (self.path / name).is_dir():
+            self._require_free(name)
         with self._temporary(name) as temporary:
             yield temporary
-            self._move(temporary, name)
+            if temporary.is_dir() and (self.path / name).is_dir():
+                written = self._merge(temporary, f"{name}/")
+                for earlier in set(self._ledger.names(name)) - set(written):
+                    self.remove(earlier)
+            else:
+                self._require_free(name)
+                self._move(temporary, name)
 
     @contextlib.contextmanager
     def staging(self) -> Iterator[Path]:
@@ -113,110 +132,114 @@ class OutputFolder:
         with self._temporary("files") as temporary:
             temporary.mkdir()
             yield temporary
-            written = _files_in(temporary)
-            for name in written:
-                self._require_free(name)
-            for name in written:
-                self._move(temporary / name, name)
+            self._merge(temporary, "")
+
+    def own_log(self, name: str) -> None:
+        """Takes a new file that grows in place, such as TensorBoard's, whatever it will hold."""
+        self._ledger.note(name, ledger.GROWING)
 
     def remove(self, name: str = "", *, even_if_changed: bool = False) -> None:
         """Deletes the job's own files of this name or under it; by default, all of them.
 
         `even_if_changed` is for files that no one edits, such as a shard that a fault has cut.
         """
-        self._read_ledgers()
-        for own, checksums in list(self._checksums.items()):
-            written = checksums - {_PARTIAL} and Path(own).is_relative_to(name)
-            if written and (even_if_changed or self.has(own)):
-                (self.path / own).unlink(missing_ok=True)
-                for parent in Path(own).parents[:-1]:
-                    with contextlib.suppress(OSError):
+        # The newest first, so that a kill leaves no index of files that are gone.
+        present = [own for own in self._ledger.names(name) if (self.path / own).is_file()]
+        present.sort(key=lambda own: (self.path / own).stat().st_mtime_ns, reverse=True)
+        for own in present:
+            if even_if_changed or self.has(own):
+                (self.path / own).unlink()
+                with contextlib.suppress(OSError):
+                    for parent in Path(own).parents[:-1]:
                         (self.path / parent).rmdir()
 
     def _begin(
-        self, inputs: Mapping[str, Any], outputs: list[str], remake: bool, adopted: Iterable[str]
+        self,
+        inputs: Mapping[str, Any],
+        outputs: Iterable[str],
+        remake: bool,
+        adopted: Iterable[str],
     ) -> None:
-        self._tidy()
         record = self.path / RECORD / f"{self._job}.json"
-        digests = {key: digest(value) for key, value in inputs.items()}
-        earlier = digests
+        now = earlier = {key: digest(value) for key, value in inputs.items()}
         if record.exists():
             document = read_json(record)
             files.check_format_version(document, FORMAT_VERSION, record)
             earlier = document["inputs"]
+            self._ledger.tidy()
         else:
+            self._ledger.discard()
             for name in adopted:
                 if (self.path / name).is_file():
-                    self._note(name, files.sha256(self.path / name))
-        for name in outputs:
-            self._require_free(name)
-        changed = [key for key in digests | earlier if digests.get(key) != earlier.get(key)]
-        if remake:
-            self.remove()
-        elif changed and any((self.path / name).exists() for name in self._checksums):
+                    self._ledger.note(name, files.sha256(self.path / name))
+        changed = [key for key in now | earlier if now.get(key) != earlier.get(key)]
+        is_shared = bool(changed or remake) and self._has_other_workers()
+        if changed and (is_shared or (not remake and self._has_results())):
             raise UserError(
                 f"{self.path} holds results for other {changed[0]}; choose another folder"
             )
-        files.write_json(record, {"format_version": FORMAT_VERSION, "inputs": digests})
+        for name in outputs:
+            if not (self.path / name).is_dir() or not self._ledger.names(name):
+                self._require_free(name)
+        if (changed or remake) and not is_shared:
+            self.remove()
+            self._ledger.discard()
+        if changed or not record.exists():
+            files.write_json(record, {"format_version": FORMAT_VERSION, "inputs": now})
+
+    def _has_results(self) -> bool:
+        return any((self.path / name).exists() for name in self._ledger.names())
+
+    def _has_other_workers(self) -> bool:
+        names = {lock.stem for lock in (self.path / RECORD).glob("lock-*")}
+        for name in names - {f"lock-{self._worker}"}:
+            with locks.holding(self.path / RECORD / name) as was_free:
+                if not was_free:
+                    return True
+        return False
 
     def _require_free(self, name: str) -> None:
         path = self.path / name
-        if (path.exists() or path.is_symlink()) and not self.has(name):
-            reason = "has been changed" if self._checksums[name] else "was not written by this job"
+        is_empty_folder = path.is_dir() and not any(path.iterdir())
+        if os.path.lexists(path) and not is_empty_folder and not self.has(name):
+            known = self._ledger.knows(name)
+            reason = "has been changed" if known else "was not written by this job"
             raise UserError(f"{path} {reason} and would be lost; move it, or choose another folder")
 
     @contextlib.contextmanager
     def _temporary(self, name: str) -> Iterator[Path]:
         temporary = files.temporary_beside(self.path / name)
-        self._note(temporary.relative_to(self.path).as_posix(), _PARTIAL)
+        self._ledger.note(temporary.relative_to(self.path).as_posix(), ledger.PARTIAL)
         try:
             yield temporary
         finally:
             files.remove(temporary)
 
+    def _merge(self, source: Path, prefix: str) -> list[str]:
+        written = {prefix + inner: source / inner for inner in _files_in(source)}
+        for name in written:
+            self._require_free(name)
+        for name, path in written.items():
+            self._move(path, name)
+        return list(written)
+
     def _move(self, source: Path, name: str) -> None:
         # Noted first, so that a kill between the two leaves no file that is unaccounted for.
         if source.is_dir():
             for inner in _files_in(source):
-                self._note(f"{name}/{inner}", files.sha256(source / inner))
+                self._ledger.note(f"{name}/{inner}", files.sha256(source / inner))
         else:
-            self._note(name, files.sha256(source))
+            self._ledger.note(name, files.sha256(source))
         (self.path / name).parent.mkdir(parents=True, exist_ok=True)
-        source.replace(self.path / name)
-
-    def _note(self, name: str, checksum: str) -> None:
-        with self._appending, self._ledger.open("a", encoding="ascii") as ledger:
-            ledger.write(json.dumps([name, checksum]) + "\n")
-            self._checksums[name].add(checksum)
-
-    def _read_ledgers(self) -> None:
-        for ledger in (self.path / RECORD).glob(f"{self._job}.files-*"):
-            for name, checksum in _entries(ledger):
-                self._checksums[name].add(checksum)
-
-    def _tidy(self) -> None:
-        """Deletes what a killed writer left, and the ledger's lines about files that are gone."""
-        kept = collections.defaultdict(list)
-        for name, checksum in _entries(self._ledger):
-            if checksum == _PARTIAL:
-                files.remove(self.path / name)
-            elif (self.path / name).is_file():
-                kept[name].append(checksum)
-        lines = []
-        for name, checksums in sorted(kept.items()):
-            now = files.sha256(self.path / name) if len(checksums) > 1 else None
-            lines.append(json.dumps([name, now if now in checksums else checksums[-1]]) + "\n")
-        files.write_text(self._ledger, "".join(lines))
-
-
-def _entries(ledger: Path) -> list[tuple[str, str]]:
-    """A line that a kill cut short has no line end, and a name outside the folder is not ours."""
-    lines = ledger.read_text(encoding="ascii").split("\n")[:-1] if ledger.exists() else []
-    return [
-        (name, checksum)
-        for name, checksum in map(json.loads, lines)
-        if not Path(name).is_absolute() and ".." not in Path(name).parts
-    ]
+        try:
+            source.replace(self.path / name)
+        except OSError as error:
+            if error.errno != errno.EXDEV:
+                raise
+            # A subfolder is a link to another disk.
+            with self._temporary(name) as beside:
+                shutil.copy2(source, beside)
+                beside.replace(self.path / name)
 
 
 def _files_in(folder: Path) -> list[str]:
