@@ -1,10 +1,19 @@
 """Process-wide settings that must be made before TensorFlow starts."""
 
+import contextlib
 import ctypes
+import functools
 import importlib
 import os
 import platform
+import subprocess
 import sys
+from types import ModuleType
+
+import wrapt
+
+from tfdegen import workers
+from tfdegen.errors import UserError
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
 # Each stream of image batches holds a few hundred megabytes.
@@ -12,6 +21,8 @@ MOST_STREAMS = 8
 _ONEDNN = "TF_ENABLE_ONEDNN_OPTS"
 # TensorFlow reads this as 0. The spelling tells it from a user's own 0.
 _OFF_BY_DEFAULT = "false"
+_VISIBLE_GPUS = "CUDA_VISIBLE_DEVICES"
+_SLURM_BINDINGS = ("SLURM_GPU_BIND", "SLURM_TRES_BIND", "SLURM_TRES_PER_TASK")
 
 
 def cores() -> int:
@@ -21,10 +32,21 @@ def cores() -> int:
     return os.cpu_count() or 1
 
 
+@functools.cache
 def prepare() -> None:
+    """Every command starts with this. A program that uses GPUs should call it first, too."""
     # TensorFlow's start-up notices would bury progress bars and one-line errors.
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault(_ONEDNN, _OFF_BY_DEFAULT)
+    # TensorFlow would take all of a GPU's memory, though other workers or PyTorch may share it.
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+    # TF32 keeps 10 bits of a float32's 23. This reaches NVIDIA's libraries under any framework,
+    # and the hook reaches the kernels that TensorFlow compiles itself.
+    if os.environ.setdefault("NVIDIA_TF32_OVERRIDE", "0") == "0":
+        wrapt.register_post_import_hook(_turn_off_tf32, "tensorflow")
+    # A command that shares its work reports a faulty description of the cluster.
+    with contextlib.suppress(UserError):
+        _take_own_gpus()
     if platform.libc_ver()[0] == "glibc":
         # glibc gives large blocks back to the kernel, so that each step would fault its tensors'
         # pages in afresh. One arena that keeps them avoids that.
@@ -32,6 +54,39 @@ def prepare() -> None:
         libc.mallopt(_M_MMAP_MAX, 0)
         libc.mallopt(_M_TRIM_THRESHOLD, 2**30)
         libc.mallopt(_M_ARENA_MAX, 1)
+
+
+def _turn_off_tf32(tensorflow: ModuleType) -> None:
+    tensorflow.config.experimental.enable_tensor_float_32_execution(False)
+
+
+def _take_own_gpus() -> None:
+    """Divides a host's GPUs evenly among its workers, unless they have been divided already."""
+    worker, visible = workers.on_this_host(), os.environ.get(_VISIBLE_GPUS)
+    if worker.count == 1:
+        return
+    if workers.has_tf_config():
+        # Each worker is started by hand, with its own variables.
+        is_divided = visible is not None
+    else:
+        binding = " ".join(os.environ.get(name, "") for name in _SLURM_BINDINGS)
+        is_divided = "none" not in binding and bool(
+            "gpu" in binding or {"SLURM_GPUS_PER_TASK", "SLURM_GPU_BIND"} & set(os.environ)
+        )
+    if is_divided:
+        return
+    if gpus := _all_gpus() if visible is None else list(filter(None, visible.split(","))):
+        each = max(len(gpus) // worker.count, 1)
+        first = worker.index * each % len(gpus)
+        os.environ[_VISIBLE_GPUS] = ",".join(gpus[first : first + each])
+
+
+def _all_gpus() -> list[str]:
+    try:
+        command = ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"]
+        return subprocess.check_output(command, text=True, timeout=60).split()
+    except (OSError, subprocess.SubprocessError):
+        return []
 
 
 def start_tensorflow_with_onednn() -> None:

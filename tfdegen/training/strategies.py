@@ -1,7 +1,9 @@
 """Chooses the devices and machines that train."""
 
+import contextlib
 import functools
 import logging
+from collections.abc import Iterator
 
 import tensorflow as tf
 
@@ -12,28 +14,44 @@ from tfdegen.errors import UserError
 tf.get_logger().setLevel(logging.ERROR)
 
 
-def create(num_replicas: int | None = None) -> tf.distribute.Strategy:
+def create(num_replicas: int | None = None, alone: bool = False) -> tf.distribute.Strategy:
     """Mirrors over all GPUs or the first `num_replicas`; with none, over logical CPU devices.
 
-    With `TF_CONFIG`, or under Slurm, it mirrors over all the workers' devices.
+    With `TF_CONFIG`, or under Slurm, it mirrors over all the workers' devices, unless this worker
+    trains `alone`.
     """
-    if workers.current().count > 1:
+    has_gpus = bool(tf.config.list_physical_devices("GPU"))
+    if has_gpus:
+        # A resumed run must equal an unbroken one. On a CPU our ops are deterministic anyway.
+        tf.config.experimental.enable_op_determinism()
+    if workers.current().count > 1 and not alone:
         if num_replicas:
             raise UserError("several workers use all their devices; leave out --num_replicas")
         return _over_workers()
-    if tf.config.list_physical_devices("GPU"):
-        devices = tf.config.list_logical_devices("GPU")
-    else:
-        devices = _logical_cpus(num_replicas or 1)
+    devices = (
+        tf.config.list_logical_devices("GPU") if has_gpus else _logical_cpus(num_replicas or 1)
+    )
     if num_replicas and num_replicas > len(devices):
         raise UserError(f"--num_replicas={num_replicas}, but there are {len(devices)} GPUs")
     return _mirrored(tuple(device.name for device in devices[:num_replicas]))
 
 
+@contextlib.contextmanager
+def reporting_lost_workers() -> Iterator[None]:
+    try:
+        yield
+    except (tf.errors.UnavailableError, tf.errors.AbortedError):
+        raise UserError("a worker was lost; start all the workers again to resume") from None
+
+
 @functools.cache
 def _mirrored(devices: tuple[str, ...]) -> tf.distribute.Strategy:
-    """A second strategy would reuse the first's collective keys, for tensors of other shapes."""
-    return tf.distribute.MirroredStrategy(devices)
+    class Mirrored(tf.distribute.MirroredStrategy):
+        # Every strategy counts its collective keys from here. TensorFlow's own tests keep two in
+        # one process apart in this way, and it has no public one.
+        _collective_key_base = 100_000 * _mirrored.cache_info().currsize
+
+    return Mirrored(devices)
 
 
 @functools.cache
@@ -42,12 +60,11 @@ def _over_workers() -> tf.distribute.Strategy:
     resolvers = tf.distribute.cluster_resolver
     if workers.has_tf_config():
         return tf.distribute.MultiWorkerMirroredStrategy(resolvers.TFConfigClusterResolver())
-    # Slurm itself decides which GPUs a task sees, so the resolver must not divide them again.
-    resolver = resolvers.SlurmClusterResolver(gpus_per_node=0, gpus_per_task=0, auto_set_gpu=False)
-    cluster, worker = resolver.cluster_spec(), workers.current()
+    cluster = tf.train.ClusterSpec({"worker": workers.addresses()})
     gpus = {"GPU": len(tf.config.list_physical_devices("GPU"))}
+    index = workers.current().index
     return tf.distribute.MultiWorkerMirroredStrategy(
-        resolvers.SimpleClusterResolver(cluster, "", "worker", worker.index, "", gpus, "grpc")
+        resolvers.SimpleClusterResolver(cluster, "", "worker", index, "", gpus, "grpc")
     )
 
 
