@@ -31,10 +31,12 @@ class Training(schema.Settings):
     # Steps between validations; by default an epoch, or 500 where data is endless.
     evaluate_every: Count | None = None
     validation_examples: Count = 5000
-    # The validation measure that picks the best checkpoint. Only a loss is better when lower.
+    # The validation measure that picks the best checkpoint, in that measure's direction.
     monitor: str = "loss"
-    # Stop after this many validations with no gain; null trains for all the steps.
+    # Stop after this many validations with no gain since the warm-up; null never stops early.
     patience: Count | None = 1
+    # A run whose best weights to start from, as `--init_from` sets it.
+    init_from: str | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -211,8 +213,13 @@ TASKS: dict[str, type[Config]] = {
 }
 
 
+def read(name_or_path: str | Path) -> dict[str, Any]:
+    """A bundled config or a YAML file, not yet checked."""
+    return schema.read_yaml(name_or_path, "captioning", "shapeworld", "language")
+
+
 def load(name_or_path: str | Path, assignments: Iterable[str] = ()) -> Config:
-    document = schema.read_yaml(name_or_path, "captioning", "shapeworld", "language")
+    document = read(name_or_path)
     schema.override(document, assignments)
     return from_document(document, name_or_path)
 

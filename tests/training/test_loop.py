@@ -14,7 +14,7 @@ from tfdegen.errors import UserError
 from tfdegen.formats.text import read_json
 from tfdegen.jobs.train import train
 from tfdegen.lesion import Lesion
-from tfdegen.store import files
+from tfdegen.store import runs
 from tfdegen.store.runs import Run
 from tfdegen.tasks import catalogue
 from tfdegen.tasks.captioning import Captioning
@@ -78,19 +78,32 @@ def test_another_config_other_data_or_a_second_process_is_refused(toy_run, toy_d
     other = write_toy_records(tmp_path, [("train", 12), ("validation", 3)])
     with pytest.raises(UserError, match="other data"):
         train(toy_config(), toy_run, other)
-    with files.exclusive(toy_run), pytest.raises(UserError, match="another process"):
+    with runs.claim(toy_run), pytest.raises(UserError, match="another process"):
         train(toy_config(), toy_run, toy_data)
 
 
-def test_early_stopping_keeps_the_best_checkpoint(toy_data, tmp_path, monkeypatch):
-    losses = iter([3.0, 1.0, 2.0, 1.5, 0.0])
-    monkeypatch.setattr(Captioning, "validate", lambda _: {"validation": {"loss": next(losses)}})
+@pytest.mark.parametrize(("monitor", "sign"), [("loss", 1), ("kl_divergence", 1), ("cider", -1)])
+def test_early_stopping_keeps_the_best_checkpoint_and_more_patience_goes_on(
+    toy_data, tmp_path, monkeypatch, monitor, sign
+):
+    # The first two that bring no gain are within the warm-up.
+    values = iter([3.0, 4.0, 5.0, 1.0, 2.0, 1.5, 0.0, 1.0, 1.0, 1.0])
+    scores = ({"validation": {"loss": 1.0, monitor: sign * value}} for value in values)
+    monkeypatch.setattr(Captioning, "validate", lambda _: next(scores))
     monkeypatch.setattr(Captioning, "samples", lambda _: [])
-    progress = train(
-        toy_config("training.evaluate_every=2", "training.patience=2"), tmp_path, toy_data
-    )
-    assert (progress.step, progress.best_step) == (8, 4)
-    assert catalogue.create(Run.open(tmp_path)).load_best().step == 4
+    changes = [
+        "training.evaluate_every=1",
+        "training.warmup_steps=3",
+        f"training.monitor={monitor}",
+    ]
+    chosen = toy_config(*changes, "training.patience=2")
+    progress = train(chosen, tmp_path, toy_data)
+    assert (progress.step, progress.best_step) == (6, 4)
+    assert "training.patience (2)" in progress.summary(chosen.training)
+    assert checkpoints.load(Run.open(tmp_path).best_checkpoint, {}).step == 4
+    if monitor == "loss":
+        progress = train(toy_config(*changes, "training.patience=3"), tmp_path, toy_data)
+        assert (progress.step, progress.best_step) == (10, 7)
 
 
 def test_a_loss_that_is_not_finite_stops_the_run_and_spares_the_checkpoint(
@@ -142,14 +155,31 @@ def test_damaged_files_are_named(toy_run, toy_data, tmp_path):
         catalogue.load(run)
 
 
-def test_tensorboard_has_losses_throughput_scores_and_samples(toy_run):
-    def tags(split):
-        return set(
-            EventAccumulator(str(Run.open(toy_run).tensorboard / split)).Reload().Tags()["tensors"]
-        )
+def test_tensorboard_has_curves_samples_histograms_the_config_and_the_words(toy_run):
+    run = Run.open(toy_run)
+    root, train, validation = (
+        EventAccumulator(str(run.tensorboard / split)).Reload()
+        for split in ("", "train", "validation")
+    )
+    tags = sorted(validation.Tags()["tensors"])
+    assert tags[:2] == ["1_main/bleu_4", "1_main/loss"]
+    assert {"2_measures/cider", "4_best/loss", "samples"} <= set(tags)
+    assert {"1_main/loss", "cell/kernel"} <= set(train.Tags()["tensors"])
 
-    assert {"loss", "examples_per_second"} <= tags("train")
-    assert {"loss", "bleu_4", "cider", "samples"} <= tags("validation")
+    def values(events, tag):
+        return [tf.make_ndarray(each.tensor_proto).item() for each in events.Tensors(tag)]
+
+    assert values(train, "3_optimizer/learning_rate") == [pytest.approx(0.01)] * 6
+    assert min(values(train, "3_optimizer/gradient_norm")) > 0
+    assert min(values(train, "3_optimizer/examples_per_second")) > 0
+    assert b"units: 32" in values(root, "config")[0]
+    assert b"model.units" in next(iter(root.PluginTagToContent("hparams").values()))
+    assert (run.tensorboard / "words.tsv").read_text().split() == run.facts["words"]
+    np.testing.assert_allclose(
+        np.loadtxt(run.tensorboard / "word_vectors.tsv"),
+        weights_in(run.best_checkpoint)["embedding/table"][1:],
+        rtol=1e-3,
+    )
 
 
 def test_the_optimizer_is_keras_adamw_with_a_cosine_schedule():

@@ -9,7 +9,9 @@ from tfdegen.bin import options
 
 
 def define_flags(values: flags.FlagValues) -> None:
-    options.define(values, "workdir", "output_dir", "lesion", "seed", "set", "num_replicas")
+    options.define(
+        values, "workdir", "output_dir", "data_dir", "lesion", "seed", "set", "num_replicas"
+    )
     flags.mark_flag_as_required("lesion", values)
 
 
@@ -26,7 +28,12 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
     from tfdegen.jobs.recover import recover
 
     recovered, progress = recover(
-        source.folder, Path(values.output_dir), lesion, values.set, values.num_replicas
+        source.folder,
+        Path(values.output_dir),
+        lesion,
+        values.set,
+        values.num_replicas,
+        options.path(values.data_dir),
     )
     monitor = recovered.config.training.monitor
     lesioned = progress.history[0]["validation"][monitor]

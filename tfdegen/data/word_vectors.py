@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from tfdegen.errors import UserError
+from tfdegen.store import files
 
 
 def fill(table: np.ndarray, words: Sequence[str], source: str) -> np.ndarray:
@@ -26,6 +27,10 @@ def fill(table: np.ndarray, words: Sequence[str], source: str) -> np.ndarray:
     for number, word in enumerate(words):
         filled[number] = vectors.get(word, filled[number])
     return filled
+
+
+def checksum(source: str) -> str:
+    return files.sha256(Path(source) if Path(source).is_file() else _spacy_vectors(source))
 
 
 def _read_glove(source: str, wanted: set[str]) -> dict[str, np.ndarray]:
@@ -52,7 +57,7 @@ def _read_glove(source: str, wanted: set[str]) -> dict[str, np.ndarray]:
     return vectors
 
 
-def _read_spacy(source: str, wanted: set[str]) -> dict[str, np.ndarray]:
+def _spacy_vectors(source: str) -> Path:
     package = importlib.util.find_spec(source) if source.isidentifier() else None
     folder = Path(package.origin).parent if package and package.origin else Path(source)
     found = sorted([*folder.glob("vocab/vectors"), *folder.glob("*/vocab/vectors")])
@@ -60,10 +65,15 @@ def _read_spacy(source: str, wanted: set[str]) -> dict[str, np.ndarray]:
         raise UserError(
             f"model.word_vectors: '{source}' is not a file or a spaCy model with vectors"
         )
+    return found[-1]
+
+
+def _read_spacy(source: str, wanted: set[str]) -> dict[str, np.ndarray]:
+    vectors = _spacy_vectors(source)
     try:
         from spacy.vocab import Vocab
     except ImportError:
         raise UserError(f"reading {source} needs spaCy: pip install spacy") from None
     # The vocabulary alone, so that none of the model's code runs.
-    vocab = Vocab().from_disk(found[-1].parent, exclude=["lookups"])
+    vocab = Vocab().from_disk(vectors.parent, exclude=["lookups"])
     return {word: np.asarray(vocab.get_vector(word)) for word in wanted if vocab.has_vector(word)}

@@ -8,12 +8,11 @@ from tfdegen.errors import UserError
 from tfdegen.formats import schema
 from tfdegen.jobs.train import train
 from tfdegen.lesion import Lesion
-from tfdegen.store.runs import Run
+from tfdegen.store.runs import Progress, Run
 from tfdegen.tasks import catalogue, examining
 from tfdegen.training import strategies
-from tfdegen.training.checkpoints import Progress
 
-_TRAINING = {"steps": 300, "evaluate_every": 30, "patience": None}
+_TRAINING = {"steps": 300, "evaluate_every": 30, "patience": None, "init_from": None}
 
 
 def recover(
@@ -22,11 +21,12 @@ def recover(
     lesion: Lesion,
     assignments: Iterable[str] = (),
     num_replicas: int | None = None,
+    data_dir: Path | None = None,
 ) -> tuple[Run, Progress]:
     """`assignments` change the training section, as with `--set`."""
     # The devices must be divided before the source's weights are loaded.
     strategies.create(num_replicas)
-    source = catalogue.load(workdir)
+    source = catalogue.load(workdir, data_dir)
     if source.config.recovery:
         raise UserError(f"{workdir} already has a lesion; start from the intact run")
     document = schema.as_document(source.config)
@@ -37,5 +37,6 @@ def recover(
         "workdir": str(workdir.absolute()),
         "lesion": schema.as_document(lesion),
     }
-    progress = train(configs.from_document(document, "recover"), output_dir, None, num_replicas)
+    config = configs.from_document(document, "recover")
+    progress = train(config, output_dir, data_dir, num_replicas)
     return Run.open(output_dir), progress

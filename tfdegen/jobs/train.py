@@ -1,8 +1,9 @@
-"""Trains a network in a work directory, or resumes it."""
+"""Trains a network in a work directory, or resumes it; or does so for each run of a grid."""
 
 import contextlib
-import dataclasses
-from collections.abc import Iterator
+import gc
+import sys
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import keras
@@ -10,42 +11,81 @@ import keras
 from tfdegen import workers
 from tfdegen.config import Config
 from tfdegen.errors import UserError
-from tfdegen.nn import lesioning
 from tfdegen.reporting import training_curves
-from tfdegen.store import files
-from tfdegen.store.runs import Run
-from tfdegen.tasks import catalogue
+from tfdegen.store import runs
+from tfdegen.store.folder import OutputFolder
+from tfdegen.store.runs import Progress, Run
+from tfdegen.tasks import catalogue, origins
 from tfdegen.tasks.task import Task
-from tfdegen.training import checkpoints, strategies
-from tfdegen.training.checkpoints import Progress
+from tfdegen.training import strategies, summaries
 from tfdegen.training.loop import Loop
+
+_EMBEDDING = "embedding/table"
 
 
 def train(
-    config: Config, workdir: Path, data_dir: Path | None = None, num_replicas: int | None = None
+    config: Config,
+    workdir: Path,
+    data_dir: Path | None = None,
+    num_replicas: int | None = None,
+    *,
+    alone: bool = False,
 ) -> Progress:
-    strategy, worker = strategies.create(num_replicas), workers.current()
-    with files.exclusive(workdir) if worker.is_chief else contextlib.nullcontext():
-        run = _plan(config, workdir, data_dir)
+    """Trains to the end, from wherever the work directory has got to.
+
+    Args:
+        config: the run's. A run that has begun may be given more steps or patience.
+        workdir: the run's folder.
+        data_dir: for a task that reads files. A run that has begun remembers it.
+        num_replicas: how many GPUs, or logical CPU devices, to use.
+        alone: train without the other workers of a cluster.
+
+    Returns:
+        The history of its validations, and the best of them.
+    """
+    writes = alone or workers.current().is_chief
+    with strategies.reporting_lost_workers(), contextlib.ExitStack() as stack:
+        strategy = strategies.create(num_replicas, alone)
+        folder = stack.enter_context(runs.claim(workdir)) if writes else None
+        begun = Run.open_begun(workdir, data_dir)
+        run = begun.continued(config) if begun else origins.new_run(config, workdir, data_dir)
         with strategy.scope(), _precision(config.training.precision):
             task = catalogue.create(run)
-        if run.facts and (changed := _changed_facts(task)):
-            raise UserError(
-                f"{workdir} began on other data (its {changed} differ); give the same data to "
-                "resume, or another --workdir"
-            )
-        loop = Loop(task, run, strategy)
-        if not loop.progress.history and not loop.progress.step:
-            _initialize(task)
-        if worker.is_chief:
-            dataclasses.replace(run, facts=task.facts).save()
-        progress = loop.train()
-        if worker.is_chief:
-            files.write_json(run.history, progress.history)
-            training_curves.save(
-                run.curves, progress.history, task.headline, _before_lesion(config)
-            )
+        run, progress = origins.recorded(task), run.progress()
+        if not progress.finished and not run.last_checkpoint.exists():
+            origins.initialize(task)
+        if folder:
+            if not begun:
+                folder.remove()
+            elif not progress.finished:
+                folder.remove(runs.HISTORY)
+                folder.remove(runs.CURVES)
+            run.save(folder)
+        if not progress.finished:
+            progress = Loop(task, run, strategy, folder).train()
+        if folder:
+            _report(task, progress, folder)
     return progress
+
+
+def train_grid(
+    planned: Mapping[Path, Config], data_dir: Path | None = None, num_replicas: int | None = None
+) -> Iterator[tuple[Path, Progress | UserError]]:
+    """Trains this worker's share of a grid, one run after another.
+
+    Yields:
+        Each work directory with its result. A run that fails, as by a learning rate that is too
+        high, does not stop the others.
+    """
+    share = workers.current().share(sorted(planned))
+    for number, workdir in enumerate(share, 1):
+        print(f"Run {number} of {len(share)}: {workdir}", file=sys.stderr)
+        try:
+            yield workdir, train(planned[workdir], workdir, data_dir, num_replicas, alone=True)
+        except UserError as error:
+            yield workdir, error
+        # A task's graphs and data are held in cycles.
+        gc.collect()
 
 
 @contextlib.contextmanager
@@ -59,38 +99,15 @@ def _precision(policy: str) -> Iterator[None]:
         keras.config.set_dtype_policy(before)
 
 
-def _plan(config: Config, workdir: Path, data_dir: Path | None) -> Run:
-    if Run.exists(workdir):
-        run = Run.open(workdir, data_dir)
-        # With no checkpoint there is nothing to lose, so a config that failed can be mended.
-        if run.last_checkpoint.parent.exists():
-            run.require_config(config)
-            return run
-    if config.recovery:
-        source = Run.open_trained(Path(config.recovery.workdir), data_dir)
-        return Run(workdir, config, source.data_dir, source.facts)
-    return Run(workdir, config, data_dir, {})
-
-
-def _changed_facts(task: Task) -> str | None:
-    now = task.learn_facts()
-    # The manifest's check covers the encoder, whose file may move.
-    return next((name for name in now if name != "encoder" and now[name] != task.facts[name]), None)
-
-
-def _initialize(task: Task) -> None:
-    recovery = task.config.recovery
-    if not recovery:
-        task.initialize()
+def _report(task: Task, progress: Progress, folder: OutputFolder) -> None:
+    if folder.has(runs.HISTORY) and folder.has(runs.CURVES):
         return
-    task.load_best(Run.open_trained(Path(recovery.workdir)))
-    for weight, value in lesioning.changed_weights(task.network, recovery.lesion):
-        weight.assign(value)
-
-
-def _before_lesion(config: Config) -> dict[str, float] | None:
-    """The validation measures that a recovering network had when it was intact."""
-    if not config.recovery:
-        return None
-    source = Run.open_trained(Path(config.recovery.workdir))
-    return checkpoints.load(source.best_checkpoint, {}).history[-1]["validation"]
+    with runs.reading_checkpoint(task.run.best_checkpoint) as arrays:
+        table = arrays.get(_EMBEDDING)
+    if table is not None and len(table) == len(task.facts.get("words", ())) + 1:
+        summaries.write_word_vectors(folder, task.facts["words"], table[1:])
+    recovery = task.config.recovery
+    intact = Run.open_trained(Path(recovery.workdir)).progress().best_scores if recovery else None
+    with folder.staging() as staged:
+        training_curves.save(staged / runs.CURVES, progress.history, task.headline, intact)
+    folder.write_json(runs.HISTORY, progress.history)

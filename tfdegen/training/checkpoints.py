@@ -2,8 +2,7 @@
 
 import dataclasses
 import json
-import zipfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,23 +10,7 @@ import keras
 import numpy as np
 
 from tfdegen.errors import UserError
-from tfdegen.store import files
-
-
-@dataclasses.dataclass
-class Progress:
-    """All that the loop must remember, besides the variables, to go on exactly as it was."""
-
-    step: int = 0
-    seconds: float = 0.0
-    best_step: int = 0
-    best_value: float | None = None
-    validations_without_gain: int = 0
-    finished: bool = False
-    # Each training measure's sum and count since the last validation.
-    totals: dict[str, list[float]] = dataclasses.field(default_factory=dict)
-    # For each validation: the step, the seconds, and each split's measures.
-    history: list[dict[str, Any]] = dataclasses.field(default_factory=list)
+from tfdegen.store.runs import Progress, read_progress, reading_checkpoint
 
 
 def weights_of(network: keras.layers.Layer) -> dict[str, keras.Variable]:
@@ -42,19 +25,54 @@ def save(path: Path, variables: Mapping[str, Any], progress: Progress) -> None:
     if not all(np.isfinite(array).all() for array in arrays.values()):
         raise FloatingPointError
     arrays["progress"] = np.array(json.dumps(dataclasses.asdict(progress)))
-    with files.replacing(path) as temporary:
-        np.savez(temporary, **arrays)
+    np.savez(path, **arrays)
 
 
 def load(path: Path, variables: Mapping[str, Any]) -> Progress:
-    try:
-        with np.load(path, allow_pickle=False) as arrays:
-            for name, variable in variables.items():
-                if name not in arrays or arrays[name].shape != tuple(variable.shape):
-                    raise UserError(
-                        f"{path} is of another network: it has no {name} {variable.shape}"
-                    )
-                variable.assign(arrays[name])
-            return Progress(**json.loads(arrays["progress"].item()))
-    except (zipfile.BadZipFile, EOFError, ValueError, NotImplementedError, KeyError):
-        raise UserError(f"{path} is damaged; restore it, or train in a new --workdir") from None
+    with reading_checkpoint(path) as arrays:
+        for name, variable in variables.items():
+            array = arrays.get(name)
+            if array is None or array.shape != tuple(variable.shape):
+                raise UserError(f"{path} is of another network: it has no {name} {variable.shape}")
+            variable.assign(array)
+    return read_progress(path)
+
+
+def transfer(
+    path: Path,
+    old_words: Sequence[str],
+    weights: Mapping[str, keras.Variable],
+    words: Sequence[str],
+    word_axes: Mapping[str, int],
+) -> list[str]:
+    """Loads a network that may have another vocabulary. A new word keeps the values that it has.
+
+    Args:
+        path: the checkpoint.
+        old_words: its vocabulary.
+        weights: those to load.
+        words: their vocabulary.
+        word_axes: for each weight with an entry for each word, the axis that they are on.
+
+    Returns:
+        The weights that the checkpoint does not have, which are left as they are.
+    """
+    old_rows = {word: row for row, word in enumerate(old_words)}
+    rows = [row for row, word in enumerate(words) if word in old_rows]
+    shared = [old_rows[words[row]] for row in rows]
+    with reading_checkpoint(path) as arrays:
+        stored = {name: arrays[name] for name in weights if name in arrays}
+    for name, old in stored.items():
+        value, axis = weights[name].numpy(), word_axes.get(name)
+        needed = tuple(len(old_words) if n == axis else size for n, size in enumerate(value.shape))
+        if old.shape != needed:
+            raise UserError(
+                f"{path} is of another network: its {name} is {old.shape}, not {needed}; use its "
+                "`model` settings, which are the default without --config"
+            )
+        if axis is None:
+            value = old
+        else:
+            np.moveaxis(value, axis, 0)[rows] = np.moveaxis(old, axis, 0)[shared]
+        weights[name].assign(value)
+    return [name for name in weights if name not in stored]

@@ -7,39 +7,46 @@ import signal
 import threading
 import time
 from collections.abc import Generator, Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
-import tqdm
 
-from tfdegen import workers
+from tfdegen import progress as bars
 from tfdegen.errors import UserError
-from tfdegen.store.runs import Run
+from tfdegen.scoring import measures
+from tfdegen.store import runs
+from tfdegen.store.folder import OutputFolder
+from tfdegen.store.runs import Progress, Run
 from tfdegen.training import checkpoints
-from tfdegen.training.checkpoints import Progress
-from tfdegen.training.step import Batch, Scores, Step, Trainable
+from tfdegen.training.step import STEPS_BETWEEN_LOGS, Batch, Scores, Step, Trainable
 from tfdegen.training.summaries import Summaries
 
 _STEPS_BETWEEN_ENDLESS_VALIDATIONS = 500
-_STEPS_BETWEEN_LOGS = 20
 _SECONDS_BETWEEN_CHECKPOINTS = 120
 
 
 class Loop:
-    def __init__(self, task: Trainable, run: Run, strategy: tf.distribute.Strategy) -> None:
+    """Goes on from the run's last checkpoint. Of several workers, only one has the `folder`."""
+
+    def __init__(
+        self,
+        task: Trainable,
+        run: Run,
+        strategy: tf.distribute.Strategy,
+        folder: OutputFolder | None,
+    ) -> None:
         self._task, self._run, self._training = task, run, run.config.training
         if self._training.batch_size < strategy.num_replicas_in_sync:
             raise UserError("training.batch_size is smaller than the number of replicas")
         self._step = Step(task, self._training, strategy)
         self._weights = checkpoints.weights_of(task.network)
         self._variables = {**self._weights, **self._step.optimizer.slots}
-        self._is_chief = workers.current().is_chief
-        self._summaries = Summaries(run.tensorboard if self._is_chief else None)
+        self._folder, self._summaries = folder, Summaries(folder, task.headline)
         self.progress = Progress()
         if run.last_checkpoint.exists():
             self.progress = checkpoints.load(run.last_checkpoint, self._variables)
+            self.progress.finished = self.progress.has_reached(self._training)
 
     def train(self) -> Progress:
         """Trains to the end. Ctrl-C or SIGTERM saves, then raises `KeyboardInterrupt`."""
@@ -47,45 +54,48 @@ class Loop:
             with contextlib.closing(self._summaries), _noting_signals() as interrupted:
                 self._train(interrupted)
         except FloatingPointError:
-            kept = self._run.last_checkpoint.parent
+            kept = self._run.last_checkpoint
             raise UserError(
                 f"the loss stopped being finite at step {self.progress.step}"
-                + (f" (the last good checkpoints are in {kept})" if kept.exists() else "")
+                + (f" (the last good checkpoints are in {kept.parent})" if kept.exists() else "")
                 + "; lower training.learning_rate or set training.clip_norm, in a new --workdir"
             ) from None
-        except (tf.errors.UnavailableError, tf.errors.AbortedError):
-            raise UserError("a worker was lost; start all the workers again to resume") from None
         return self.progress
 
     def _train(self, interrupted: threading.Event) -> None:
         progress, steps = self.progress, self._training.steps
-        if progress.finished:
-            return
-        period = self._steps_between_validations()
+        self._period = self._steps_between_validations()
         self._saved_at = self._ticked_at = time.monotonic()
         logged_step, logged_seconds = progress.step, progress.seconds
-        if self._run.config.recovery and not progress.history:
+        self._summaries.config(self._run)
+        if (self._run.config.recovery or self._training.init_from) and not progress.history:
             self._validate()
         with (
-            tqdm.tqdm(desc="train", total=steps, initial=progress.step, unit="step") as bar,
+            bars.bar(None, "train", total=steps, initial=progress.step, unit="step") as bar,
             contextlib.closing(
                 batches(self._task, self._training.batch_size, progress.step)
             ) as coming,
         ):
             while not progress.finished:
-                totals, stop = self._step(next(coming), progress.step, interrupted.is_set())
+                totals, norm, stop = self._step(next(coming), progress.step, interrupted.is_set())
                 progress.step += 1
                 self._record(totals)
                 bar.update()
-                if progress.step % _STEPS_BETWEEN_LOGS == 0 or progress.step == steps:
+                if progress.step % STEPS_BETWEEN_LOGS == 0 or progress.step == steps:
                     examples = (progress.step - logged_step) * self._training.batch_size
-                    speed = {"examples_per_second": examples / (progress.seconds - logged_seconds)}
-                    self._summaries.scalars("train", progress.step, _means(totals) | speed)
+                    self._summaries.scalars("train", progress.step, _means(totals))
+                    self._summaries.optimizer(
+                        progress.step,
+                        learning_rate=self._step.optimizer.learning_rate(float(progress.step)),
+                        gradient_norm=norm,
+                        examples_per_second=examples / (progress.seconds - logged_seconds),
+                    )
                     bar.set_postfix(loss=f"{_means(progress.totals)['loss']:.3f}", refresh=False)
                     logged_step, logged_seconds = progress.step, progress.seconds
-                if progress.step % period == 0 or progress.step == steps:
+                if progress.step % self._period == 0 or progress.step == steps:
                     value = self._validate()
-                    bar.set_description(f"train (validation {self._training.monitor} {value:.4g})")
+                    described = f"train (validation {self._training.monitor} {value:.4g})"
+                    bar.set_description_str(described, refresh=False)
                 elif stop or time.monotonic() - self._saved_at > _SECONDS_BETWEEN_CHECKPOINTS:
                     self._save_last()
                 if stop and not progress.finished:
@@ -117,12 +127,13 @@ class Loop:
         if value is None:
             known = [name for name, each in splits["validation"].items() if each is not None]
             raise UserError(f"training.monitor must be one of {', '.join(known)}")
-        value = self._step.chiefs(value)
+        value = self._step.agreed(value)
         if not math.isfinite(value):
             raise FloatingPointError
         for split, scores in splits.items():
             self._summaries.scalars(split, progress.step, scores)
         self._summaries.samples("validation", progress.step, self._task.samples())
+        self._summaries.histograms(progress.step, self._task.network.trainable_weights)
         self._summaries.flush()
         self._tick()
         scores_by_split = {"train": _means(progress.totals), **splits}
@@ -131,28 +142,29 @@ class Loop:
         )
         progress.totals = {}
 
-        sign = -1 if training.monitor.endswith("loss") else 1
+        # Of a measure that only describes, such as the vocabulary's size, more is taken as better.
+        sign = measures.describe(training.monitor).direction or 1
         if progress.best_value is None or sign * value > sign * progress.best_value:
             progress.best_step, progress.best_value = progress.step, value
             progress.validations_without_gain = 0
             # Before the last one: a kill between the two then only repeats some steps.
-            self._save(self._run.best_checkpoint, self._weights)
-        else:
+            self._save(runs.BEST, self._weights)
+            self._summaries.best(progress.step, splits["validation"], training.monitor)
+        # The extra validation at a run's end must not count against it, if it is given more steps.
+        elif progress.step > training.warmup_steps and progress.step % self._period == 0:
             progress.validations_without_gain += 1
-        progress.finished = (
-            progress.step >= training.steps
-            or progress.validations_without_gain == training.patience
-        )
+        progress.finished = progress.has_reached(training)
         self._save_last()
         return value
 
     def _save_last(self) -> None:
-        self._save(self._run.last_checkpoint, self._variables)
+        self._save(runs.LAST, self._variables)
         self._saved_at = time.monotonic()
 
-    def _save(self, path: Path, variables: dict[str, Any]) -> None:
-        if self._is_chief:
-            checkpoints.save(path, variables, self.progress)
+    def _save(self, name: str, variables: dict[str, Any]) -> None:
+        if self._folder:
+            with self._folder.replacing(name) as temporary:
+                checkpoints.save(temporary, variables, self.progress)
 
 
 def batches(task: Trainable, size: int, step: int) -> Generator[Batch, None, None]:

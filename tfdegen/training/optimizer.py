@@ -31,7 +31,7 @@ class Adam:
         if self._training.clip_norm:
             gradients, _ = tf.clip_by_global_norm(gradients, self._training.clip_norm)
         count = tf.cast(step + 1, tf.float32)
-        rate = self._learning_rate(count)
+        rate = self.learning_rate(count)
         for weight, gradient in zip(self._weights, gradients, strict=True):
             handle = weight.value.handle
             if self._training.weight_decay and weight.ndim > 1:
@@ -51,7 +51,8 @@ class Adam:
                 grad=gradient,
             )
 
-    def _learning_rate(self, count: tf.Tensor) -> tf.Tensor:
+    def learning_rate(self, count: tf.Tensor | float) -> tf.Tensor:
+        """At the step that makes `count` in all."""
         training = self._training
         rate = training.learning_rate * tf.minimum(count / max(training.warmup_steps, 1), 1)
         if training.decay == "cosine":

@@ -1,7 +1,7 @@
 """One optimisation step over all replicas, for any task."""
 
 from collections.abc import Mapping, Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import keras
 import numpy as np
@@ -14,10 +14,15 @@ Batch = Mapping[str, np.ndarray]
 # Measure name to (sum, count). The one named `loss` is minimised.
 Totals = dict[str, tuple[tf.Tensor, tf.Tensor]]
 Scores = dict[str, float | None]
+STEPS_BETWEEN_LOGS = 20
 
 
 class Trainable(Protocol):
     """All that the loop sees of a task."""
+
+    @property
+    def headline(self) -> str:
+        """The validation measure that is shown first."""
 
     @property
     def network(self) -> keras.layers.Layer: ...
@@ -42,20 +47,29 @@ class Trainable(Protocol):
         """Encoded pictures with a text for each."""
 
 
+class Outcome(NamedTuple):
+    # Each measure's [sum, count].
+    totals: dict[str, np.ndarray]
+    # Before clipping, at the steps that are logged.
+    gradient_norm: tf.Tensor
+    # Whether any worker asked to stop.
+    stop: bool
+
+
 class Step:
     """Sums are added over replicas and divided once, so the replica count changes no result."""
 
     def __init__(
         self, task: Trainable, training: config.Training, strategy: tf.distribute.Strategy
     ) -> None:
-        self._task, self._strategy = task, strategy
+        self._task, self._strategy, self._steps = task, strategy, training.steps
         self._weights = task.network.trainable_weights
         with strategy.scope():
             self.optimizer = Adam(self._weights, training)
         self._traced = tf.function(self._on_all_replicas, autograph=False)
 
-    def __call__(self, batch: Batch, step: int, stop: bool) -> tuple[dict[str, np.ndarray], bool]:
-        """Returns each measure's [sum, count], and whether any worker asked to stop."""
+    def __call__(self, batch: Batch, step: int, stop: bool) -> Outcome:
+        """`step` counts from 0. `stop` asks every worker to stop after this step."""
 
         def share(context: tf.distribute.experimental.ValueContext) -> dict[str, tf.Tensor]:
             replicas, replica = context.num_replicas_in_sync, context.replica_id_in_sync_group
@@ -65,10 +79,11 @@ class Step:
             }
 
         shares = self._strategy.experimental_distribute_values_from_function(share)
-        totals, stops = self._traced(shares, tf.constant(step), tf.constant(float(stop)))
-        return {name: pair.numpy().astype(float) for name, pair in totals.items()}, bool(stops)
+        totals, norm, stops = self._traced(shares, tf.constant(step), tf.constant(float(stop)))
+        sums = {name: pair.numpy().astype(float) for name, pair in totals.items()}
+        return Outcome(sums, norm, bool(stops))
 
-    def chiefs(self, value: float) -> float:
+    def agreed(self, value: float) -> float:
         """The first replica's value, so that workers whose sums round differently act alike."""
         if self._strategy.num_replicas_in_sync == len(self._strategy.extended.worker_devices):
             return value
@@ -81,13 +96,13 @@ class Step:
 
     def _on_all_replicas(
         self, shares: tf.distribute.DistributedValues, step: tf.Tensor, stop: tf.Tensor
-    ) -> tuple[dict[str, tf.Tensor], tf.Tensor]:
+    ) -> tuple[dict[str, tf.Tensor], tf.Tensor, tf.Tensor]:
         results = self._strategy.run(self._on_replica, (shares, step, stop))
         return self._strategy.experimental_local_results(results)[0]
 
     def _on_replica(
         self, batch: Mapping[str, tf.Tensor], step: tf.Tensor, stop: tf.Tensor
-    ) -> tuple[dict[str, tf.Tensor], tf.Tensor]:
+    ) -> tuple[dict[str, tf.Tensor], tf.Tensor, tf.Tensor]:
         with tf.GradientTape() as tape:
             own = self._task.measure(batch, training=True)
         pairs = {
@@ -106,8 +121,11 @@ class Step:
             gradient * masks[weight.path] if weight.path in masks else gradient
             for weight, gradient in zip(self._weights, gradients, strict=True)
         ]
+        # The norm is another pass over every gradient, so it is taken only when it is shown.
+        is_logged = ((step + 1) % STEPS_BETWEEN_LOGS == 0) | (step + 1 == self._steps)
+        norm = tf.cond(is_logged, lambda: tf.linalg.global_norm(gradients), lambda: 0.0)
         self.optimizer.apply(gradients, step)
-        return totals, stops
+        return totals, norm, stops
 
 
 def _sum_over_replicas(values: tf.Tensor) -> tf.Tensor:

@@ -1,0 +1,114 @@
+"""What a run starts from: its data and its first weights, and the digests that identify them."""
+
+import dataclasses
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from tfdegen.config import Config
+from tfdegen.data import word_vectors
+from tfdegen.data.vocabulary import Vocabulary
+from tfdegen.errors import UserError
+from tfdegen.nn import lesioning
+from tfdegen.store import runs
+from tfdegen.store.folder import digest
+from tfdegen.store.runs import Run
+from tfdegen.tasks import catalogue
+from tfdegen.tasks.task import Task
+from tfdegen.training import checkpoints
+
+
+def new_run(config: Config, workdir: Path, data_dir: Path | None) -> Run:
+    """A recovery has its source's data and vocabulary."""
+    if not config.recovery:
+        return Run(workdir, config, data_dir, {})
+    source = Run.open_trained(Path(config.recovery.workdir), data_dir)
+    data = {name: each for name, each in source.inputs.items() if name == "data"}
+    return Run(workdir, config, source.data_dir, source.facts, data)
+
+
+def recorded(task: Task) -> Run:
+    """The task's run, with its facts and inputs. Any that it had before must be the same now."""
+    run, config = task.run, task.config
+    if run.facts:
+        now = task.learn_facts()
+        # The manifest's check covers the encoder, whose file may move.
+        for name in sorted((now.keys() & run.facts.keys() | {"records"}) - {"encoder"}):
+            if now.get(name) != run.facts.get(name):
+                raise run.other(f"data (its {name} differ)")
+    inputs: dict[str, str | None] = {"data": _data_digest(task)}
+    sources: list[tuple[str, str | None, Callable[[str], str]]]
+    if config.recovery:
+        sources = [("weights", config.recovery.workdir, _weights_digest)]
+    else:
+        sources = [
+            ("word vectors", getattr(config.model, "word_vectors", None), word_vectors.checksum),
+            ("vision weights", getattr(config.model, "pretrained_vision", None), _weights_digest),
+            ("weights", config.training.init_from, _weights_digest),
+        ]
+    for name, source, identify in sources:
+        try:
+            inputs[name] = identify(source) if source else None
+        except UserError:
+            if not run.last_checkpoint.exists():
+                raise
+    return dataclasses.replace(run, facts=task.facts).with_inputs(inputs)
+
+
+def initialize(task: Task) -> None:
+    """Sets the weights of a run that has taken no step."""
+    if recovery := task.config.recovery:
+        task.load_best(Run.open_trained(Path(recovery.workdir)))
+        for weight, value in lesioning.changed_weights(task.network, recovery.lesion):
+            weight.assign(value)
+        return
+    task.initialize()
+    if source := task.config.training.init_from:
+        _transfer(Run.open_trained(Path(source)), task)
+
+
+def _data_digest(task: Task) -> str:
+    return digest({name: fact for name, fact in task.facts.items() if name != "encoder"})
+
+
+def _weights_digest(workdir: str) -> str:
+    return runs.weights_digest(Run.open_trained(Path(workdir)).best_checkpoint)
+
+
+def _transfer(source: Run, task: Task) -> None:
+    if source.config.task != task.config.task:
+        raise UserError(
+            f"{source.folder} is a run of '{source.config.task}'; give --init_from a run of "
+            f"'{task.config.task}', or share only its convolutions with model.pretrained_vision"
+        )
+    if source.config.recovery:
+        raise UserError(f"{source.folder} has a lesion; give --init_from the intact run")
+    old, new = (facts.get("encoder", {}).get("sha256") for facts in (source.facts, task.facts))
+    if old != new:
+        raise UserError(
+            f"{source.folder} learnt from another encoder's features than {task.run.data_dir} "
+            "has; build the data with that encoder"
+        )
+    old_words, words = (Vocabulary.of(f.get("words", ())).words for f in (source.facts, task.facts))
+    weights = checkpoints.weights_of(task.network)
+    axes = _word_axes(task) if old_words != words else {}
+    fresh = checkpoints.transfer(source.best_checkpoint, old_words, weights, words, axes)
+    shared = len(set(old_words) & set(words)) - 1
+    print(
+        f"Starting from {source.folder}"
+        + (f", which knows {shared:,} of the {len(words) - 1:,} words" if axes else "")
+        + (f"; it has no {', '.join(fresh)}" if fresh else ""),
+        file=sys.stderr,
+    )
+
+
+def _word_axes(task: Task) -> dict[str, int]:
+    """They are the axes that grow when a word is added, so no network has to declare them."""
+    facts = {**task.facts, "words": [*task.facts["words"], "?"]}
+    grown = catalogue.create(dataclasses.replace(task.run, facts=facts)).network
+    return {
+        weight.path: axis
+        for weight, larger in zip(task.network.weights, grown.weights, strict=True)
+        for axis in range(weight.ndim)
+        if weight.shape[axis] != larger.shape[axis]
+    }
