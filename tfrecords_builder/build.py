@@ -13,9 +13,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import tensorflow as tf
-import tqdm
 
-from tfdegen import workers
+from tfdegen import progress, workers
 from tfdegen.data import manifest, records
 from tfdegen.errors import UserError
 from tfdegen.formats import schema
@@ -216,13 +215,13 @@ class _SplitJob:
         total = sum(len(batch.images) for batch in batches)
         done = total - sum(len(batch.images) for batch in remaining)
         with (
-            tqdm.tqdm(desc=self.name, total=total, initial=done, unit="image", delay=1) as progress,
+            progress.bar(None, self.name, total=total, initial=done, unit="image", delay=1) as bar,
             contextlib.closing(encoding.in_streams(save, remaining)) as saved,
         ):
             for batch in saved:
                 # So that a leak is refused now, and not after hours.
                 twins.among(records.index(folder.path / batch.records))
-                progress.update(len(batch.images))
+                bar.update(len(batch.images))
 
     def _join(self, folder: OutputFolder, batches: list[_Batch], twins: Twins) -> manifest.Split:
         reasons = {image.file_name: UNCAPTIONED for image in self._wanted if not image.captions}
@@ -252,7 +251,7 @@ class _SplitJob:
         return manifest.Split(sum(map(len, kept)), captions, tuple(shards), self.request, names)
 
     def _progress(self, items: Iterable, verb: str, total: int, unit: str = "image") -> Iterable:
-        return tqdm.tqdm(items, f"{verb} {self.name}", total, unit=unit, delay=2, leave=False)
+        return progress.bar(items, f"{verb} {self.name}", total=total, unit=unit, delay=2)
 
 
 def _intact_records(split: manifest.Split, output_dir: Path) -> list[records.Stored]:
