@@ -7,15 +7,17 @@ from pathlib import Path
 from absl import flags
 
 from tfdegen import binary, machine
+from tfdegen.bin import options
 from tfdegen.errors import UserError
 
 
 def define_flags(values: flags.FlagValues) -> None:
     for name, text in [
-        ("captions", "COCO or Karpathy JSON, a Flickr token file, or a CSV/TSV table."),
+        ("captions", "COCO or Karpathy JSON, a Flickr token file, or a table."),
         ("output_dir", "The data folder to create or add to."),
     ]:
         flags.DEFINE_string(name, None, text, values, required=True)
+    options.define(values, "columns")
     flags.DEFINE_string("images", None, "The folder that holds the image files.", values)
     flags.DEFINE_enum(
         "split",
@@ -67,7 +69,9 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
         raise UserError("give --images, the folder that holds the image files")
     images, output_dir = Path(values.images) if values.images else None, Path(values.output_dir)
     image_list = Path(values.image_list) if values.image_list else None
-    splits = plan.choose_images(Path(values.captions), images, values.split, image_list)
+    splits = plan.choose_images(
+        Path(values.captions), images, values.split, image_list, values.columns
+    )
 
     machine.start_tensorflow_for_encoding()
 

@@ -4,17 +4,33 @@ import dataclasses
 import hashlib
 import os
 import unicodedata
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 from tfdegen.errors import UserError
 from tfdegen.formats.caption_files import CaptionedImage, read_captions
-from tfdegen.formats.text import read_text
+from tfdegen.formats.tables import Choice
+from tfdegen.formats.text import read_text, split_lines
 
 
 def choose_images(
-    captions: Path, folder: Path | None, split: str | None = None, image_list: Path | None = None
+    captions: Path,
+    folder: Path | None,
+    split: str | None = None,
+    image_list: Path | None = None,
+    columns: Sequence[str] = (),
 ) -> dict[str, list[CaptionedImage]]:
-    images = read_captions(captions)
+    """Reads a caption file, and returns its images by split.
+
+    Args:
+        captions: the caption file.
+        folder: where the images are, if they are needed.
+        split: the only split wanted. Without it, the file's own are used, or else 80/10/10.
+        image_list: a file with the names of the only images wanted.
+        columns: a table's columns, as `--columns` names them.
+    """
+    images = read_captions(captions, Choice.parse("--columns", columns))
     if image_list:
         images = _listed(images, image_list, captions)
     if folder:
@@ -35,9 +51,17 @@ def choose_images(
 
 
 def _listed(images: list[CaptionedImage], image_list: Path, source: Path) -> list[CaptionedImage]:
-    known = {PurePosixPath(image.file_name).name: image for image in images}
-    known |= {image.file_name: image for image in images}
-    names = dict.fromkeys(filter(None, map(str.strip, read_text(image_list).splitlines())))
+    lines = (
+        line.strip().strip('"').replace("\\", "/") for line in split_lines(read_text(image_list))
+    )
+    names = dict.fromkeys(filter(None, lines))
+    whole = {image.file_name: image for image in images}
+    uses = Counter(PurePosixPath(name).name for name in whole)
+    if shared := [name for name in names if uses[name] > 1 and name not in whole]:
+        raise UserError(
+            f"{image_list}: several images of {source} are named '{shared[0]}'; give its folder too"
+        )
+    known = {PurePosixPath(name).name: image for name, image in whole.items()} | whole
     if 2 * sum(name in known for name in names) <= len(names):
         example = next((f", such as '{name}'" for name in names if name not in known), "")
         raise UserError(

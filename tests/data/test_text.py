@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -46,6 +48,8 @@ def test_glove_files(tmp_path, header):
     [
         ("at 1 2 3", "embedding_size=3"),
         ("at 1 2\ncafé 1", "line 2"),
+        ("at 1 nan", "not finite"),
+        ("2 2\nat \0\0\x80?", "unzipped"),
         ("x 1 2", "none of the words"),
     ],
 )
@@ -53,6 +57,12 @@ def test_bad_glove_files(tmp_path, text, message):
     (tmp_path / "glove.txt").write_text(text, encoding="utf-8")
     with pytest.raises(UserError, match=message):
         word_vectors.fill(TABLE, WORDS, str(tmp_path / "glove.txt"))
+
+
+def test_a_word_that_word2vec_cut_within_a_character():
+    path = Path(__file__).parents[1] / "formats/awkward/vectors-cut-utf8/vectors.txt"
+    filled = word_vectors.fill(np.eye(3), ["", "dog", "cat"], str(path))
+    assert filled.tolist() == [[0, 0, 0], [1, 2, 3], [4, 5, 6]]
 
 
 def test_a_spacy_model(tmp_path):

@@ -36,9 +36,13 @@ def checksum(source: str) -> str:
 def _read_glove(source: str, wanted: set[str]) -> dict[str, np.ndarray]:
     vectors: dict[str, np.ndarray] = {}
     size = number = 0
+    with Path(source).open("rb") as start:
+        if b"\0" in start.read(2**16):
+            raise UserError(f"{source} is not UTF-8 text; give an unzipped GloVe .txt file")
     try:
-        # Line by line, since the Common Crawl file is 5 GB.
-        with Path(source).open(encoding="utf-8-sig") as file:
+        # Line by line, since the Common Crawl file is 5 GB. word2vec cuts a long word at a count
+        # of bytes, which may be in the middle of a character.
+        with Path(source).open(encoding="utf-8-sig", errors="replace") as file:
             for number, line in enumerate(file, 1):  # noqa: B007 (the error below names it)
                 word, *rest = line.split(None, 1) or [""]
                 if not rest or (size and word not in wanted):
@@ -50,10 +54,10 @@ def _read_glove(source: str, wanted: set[str]) -> dict[str, np.ndarray]:
                 # With more cells, it is a phrase that starts with this word: "at name@domain.com".
                 if word in wanted and len(cells) <= size:
                     vectors.setdefault(word, np.array(cells, np.float32).reshape(size))
-    except UnicodeDecodeError:
-        raise UserError(f"{source} is not UTF-8 text; give an unzipped GloVe .txt file") from None
     except ValueError:
         raise UserError(f"{source}, line {number}: expected a word and {size} numbers") from None
+    if broken := [word for word, vector in vectors.items() if not np.isfinite(vector).all()]:
+        raise UserError(f"{source}: the vector of '{broken[0]}' is not finite; remove its line")
     return vectors
 
 

@@ -8,9 +8,8 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
+from tfdegen.formats.pictures import Unreadable, read_picture
 from tfdegen.images import decoding
-
-MISSING, UNDECODABLE = "missing", "undecodable"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -22,15 +21,14 @@ class Loaded:
     failures: dict[int, str]
 
 
-def load(paths: Sequence[Path], size: int) -> Loaded:
+def load(files: Sequence[Path | bytes], size: int) -> Loaded:
+    """Each picture squashed to `size` by `size`. A file that cannot be read fails no other."""
     pixels, thumbnails, failures = [], [], {}
-    for number, path in enumerate(paths):
+    for number, file in enumerate(files):
         try:
-            square, thumbnail = _decoder(size)(tf.constant(path.read_bytes()))
-        except FileNotFoundError:
-            failures[number] = MISSING
-        except (OSError, tf.errors.InvalidArgumentError, tf.errors.UnknownError):
-            failures[number] = UNDECODABLE
+            square, thumbnail = _shrinker(size)(read_picture(file))
+        except Unreadable as error:
+            failures[number] = error.reason
         else:
             pixels.append(square.numpy())
             thumbnails.append(thumbnail.numpy())
@@ -38,11 +36,10 @@ def load(paths: Sequence[Path], size: int) -> Loaded:
 
 
 @functools.cache
-def _decoder(size: int) -> Callable[[tf.Tensor], tuple[tf.Tensor, tf.Tensor]]:
-    def decode(encoded: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+def _shrinker(size: int) -> Callable[[np.ndarray], tuple[tf.Tensor, tf.Tensor]]:
+    def shrink(pixels: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         with tf.device("CPU"):
-            pixels = decoding.decode(encoded)
             return decoding.resize(pixels, (size, size)), decoding.thumbnail(pixels)
 
-    signature = [tf.TensorSpec([], tf.string)]
-    return tf.function(decode, signature, autograph=False).get_concrete_function()
+    signature = [tf.TensorSpec([None, None, 3], tf.uint8)]
+    return tf.function(shrink, signature, autograph=False).get_concrete_function()
