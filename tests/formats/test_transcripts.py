@@ -4,6 +4,7 @@ import json
 import pytest
 
 from tfdegen import cli
+from tfdegen.errors import UserError
 from tfdegen.scoring.transcripts import read_transcripts
 
 CHAT = """@UTF8
@@ -105,3 +106,88 @@ def test_reads_the_reference_corpus(real_data, capsys):
     assert len(transcripts) == 106
     silent = [row["path"] for row in transcripts if not row["words"]]
     assert [path.rpartition("/")[2] for path in silent] == ["headers-media-notrans.cha"]
+
+
+ROLLING = """WEBVTT
+
+00:00:00.000 --> 00:00:02.000 align:start position:0%
+\x20
+a<00:00:00.500><c> man</c><00:00:01.000><c> climbs</c>
+
+00:00:02.000 --> 00:00:02.010 align:start position:0%
+a man climbs
+
+00:00:02.010 --> 00:00:04.000 align:start position:0%
+a man climbs
+it<00:00:03.000><c> slips</c>
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.vtt", ROLLING),
+        (
+            "a.txt",
+            "1\n00:00:00,000 --> 00:00:01,000\nA man\n\n2\n0:01,0 --> 0:02,0\nclimbs. It slips.",
+        ),
+        (
+            "a.txt",
+            "[00:00.000 --> 00:01.000] [Music]\n[00:01.000 --> 00:02.000] A man climbs. It slips.",
+        ),
+        ("a.txt", "0:00\nA man (coughs) climbs\n0:03\n(birds sing)\nit slips"),
+        ("a.txt", "0:00 A man climbs\n0:03 it slips"),
+        (
+            "a.txt",
+            "Interviewer: Please tell me all that you see.\nPatient: A man climbs.\nIt slips.",
+        ),
+        ("a.txt", "Dr Lee: Go on.\nAnna B: A man climbs.\nDr Lee: Yes?\nANNA B: It slips."),
+        ("a.txt", "Speaker 1 0:00\nGo on.\n\nSpeaker 2 0:04\nA man climbs. It slips."),
+        ("a.json", '{"text": " A man climbs. It slips."}'),
+        ("a.json", '{"chunks": [{"timestamp": [0, null], "text": "A man climbs. It slips."}]}'),
+        ("a.csv", "Speaker,Transcript\nINV,Go on\nPAR,A man climbs\nPAR,It slips"),
+    ],
+)
+def test_only_what_was_said_is_counted(name, text, tmp_path):
+    assert read(tmp_path, text, name).utterances == [["a", "man", "climbs"], ["it", "slips"]]
+
+
+def test_colons_times_and_brackets_in_speech_are_speech(tmp_path):
+    found = read(tmp_path, "Look: a dog (brown).\n10:30 is late.\nHe said: no.", "a.txt")
+    assert (found.participant, list(map(len, found.utterances))) == (None, [4, 3, 3])
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("a.txt", "Visit 3\nPAR: A dog.\nINV: Yes.", "line 1: it has no speaker"),
+        ("a.txt", "[00:00.000 --> 00:0x] A dog.", "line 1: its times cannot be read"),
+        ("a.srt", "1\n00:00:00,000 --> 00:00:01,000\nA dog\n\nbarks", "line 5: it is in no cue"),
+        ("a.txt", "一只黑狗在草地上奔跑。", "no spaces"),
+        ("a.json", '{"name": "a"}', "no header for utterance"),
+        ("a.cha", CHAT.replace("*PAR:\t&=", "*PRA:\t&="), "line 10: PRA is not in @Participants"),
+        ("a.cha", CHAT.replace("stool]", "stool"), "line 8: a square bracket"),
+        ("a.cha", CHAT.replace("chair", "<<a [x 999]> [x 999]> [x 999]"), "line 8: .x N. repeats"),
+        ("a.cha", CHAT + CHAT, "line 14: it follows @End"),
+    ],
+)
+def test_a_line_that_cannot_be_placed_is_named(name, text, message, tmp_path):
+    with pytest.raises(UserError, match=message):
+        read(tmp_path, text, name)
+
+
+def test_gems_nest_and_end(tmp_path):
+    lines = (
+        "@Bg:\tAll|*PAR:\ta .|@Bg:\tCat|*PAR:\tb [x 2] .|@Eg:\tCat|*PAR:\tc .|@Eg|*PAR:\td .|@End"
+    )
+    text = lines.replace("|", "\n")
+    assert read(tmp_path, text, gem="cat").utterances == [["b", "b"]]
+    assert read(tmp_path, text, gem="All").utterances == [["a"], ["b", "b"], ["c"]]
+
+
+def test_a_folder_counts_each_recording_once_and_names_what_it_leaves(tmp_path, capsys):
+    texts = {"a.txt": "hi", "a.json": '{"text": "hi"}', "b.txt": "", "c.json": "{}", "d.rtf": ""}
+    for name, text in texts.items():
+        (tmp_path / name).write_text(text)
+    assert [each.path.name for each in read_transcripts([tmp_path])] == ["a.json", "b.txt"]
+    assert [line[-5:] for line in capsys.readouterr().err.splitlines()] == ["a.txt", "d.rtf"]

@@ -13,6 +13,7 @@ from tfdegen.scoring.transcripts import read_transcripts
     [
         (Utterance("a dog 's ball"), "a dog's ball ."),
         (Utterance(""), "0 ."),
+        (Utterance("a xx dog yy xxx"), "a dog ."),
         (Utterance("-lrb- & -rrb-", cut=True), "0 +..."),
         (Utterance("2 dogs at 10:30 in the u.s."), "two dogs at one-zero-three-zero in the u-s ."),
         (Utterance("a dog dog dog runs", cut=True), "a dog [/] dog [/] dog runs +..."),
