@@ -3,6 +3,7 @@
 import csv
 import dataclasses
 import io
+import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -63,6 +64,10 @@ def cell(row: Row, key: str, interval: bool = True) -> Cell:
     measure, low, high = describe(key), row.get(f"{key}_low"), row.get(f"{key}_high")
     if not interval or low is None or high is None:
         return Cell(measure.format(row.get(key)))
+    if low < high and measure.format(low) == measure.format(high):
+        # Rounded outwards, so that a narrow interval is not shown as none.
+        scale = 10**measure.digits
+        low, high = math.floor(low * scale) / scale, math.ceil(high * scale) / scale
     return Cell(measure.format(row.get(key)), f"[{measure.format(low)}, {measure.format(high)}]")
 
 

@@ -92,16 +92,19 @@ def infer(
         by_picture = _left_out(each.statistic, pictures, each.jackknife_groups or 1, seed)
         by_patient, by_run = (_left_out(each.statistic, x, groups, seed) for x in others)
         for name, value in estimate(each.statistic, len(images)).items():
-            margins = np.full(2, np.nan)
+            margins, bounds = np.full(2, np.nan), each.bounds.get(name, NOT_NEGATIVE)
             if value is not None and varies:
                 if each.jackknife_groups:
                     margins[:] = _student_margin(by_picture.get(name))
                 else:
                     margins[:] = _percentile_margins(resampled.get(name), value, count)
-                patient, run = (_student_margin(_finite(x.get(name))) for x in (by_patient, by_run))
+                patient, run = (
+                    _skewed(_student_margin(_finite(left_out.get(name))), value, bounds)
+                    for left_out in (by_patient, by_run)
+                )
                 margins = np.hypot((np.maximum if nested else np.hypot)(margins, patient), run)
                 margins = np.maximum(margins, each.least_margins.get(name, 0))
-            low, high = _interval(value, margins, each.bounds.get(name, NOT_NEGATIVE), count)
+            low, high = _interval(value, margins, bounds, count)
             scores |= {name: value, f"{name}_low": low, f"{name}_high": high}
     return scores
 
@@ -226,6 +229,17 @@ def _student_margin(left_out: np.ndarray | None) -> float:
     freedom = len(left_out) - 1
     with np.errstate(invalid="ignore"):
         return special.stdtrit(freedom, 1 - _TAIL) * np.sqrt(freedom * left_out.var())
+
+
+def _skewed(margin: float, value: float, bounds: Pair) -> np.ndarray:
+    """A share's margins hold those on the scale of log odds too.
+
+    Near 0 or 1, a few patients seldom include the one who has most of the exceptions.
+    """
+    if bounds != SHARE or not 0 < value < 1:
+        return np.full(2, margin)
+    ends = special.expit(special.logit(value) + np.array([-1, 1]) * margin / (value - value**2))
+    return np.maximum(np.abs(ends - value), margin)
 
 
 def _resamples(labels: np.ndarray, seed: int) -> Iterator[np.ndarray]:
