@@ -1,4 +1,5 @@
-"""Says whether each sentence is true, false, undefined or ungrammatical of its ShapeWorld scene.
+"""Says whether each sentence is true, false, undefined or ungrammatical of its ShapeWorld scene,
+and scores its content apart from its grammar.
 
 Reads the folders that `tfdegen generate` writes, and those of the original ShapeWorld."""
 
@@ -23,22 +24,31 @@ def define_flags(values: flags.FlagValues) -> None:
         "tfdegen caption, COCO results, or any table of images and captions.",
         flag_values=values,
     )
+    flags.DEFINE_bool(
+        "free",
+        False,
+        "The speaker was never taught ShapeWorld's grammar: a caption needs no verb, and a "
+        "sentence about other things is undefined.",
+        values,
+    )
     options.define(values, "columns", "json")
 
 
 def run(values: flags.FlagValues, arguments: list[str]) -> None:
     from tfdegen.jobs import judge
 
-    judgement = judge.judge(
-        Path(values.data_dir), options.path(values.captions), values.split, values.columns
-    )
+    data_dir, captions = Path(values.data_dir), options.path(values.captions)
+    judgement = judge.judge(data_dir, captions, values.split, values.columns, values.free)
     summary = judgement.summary()
     if values.json:
-        binary.print_json({"verdicts": judgement.verdicts, **summary})
+        binary.print_json(judgement.details() | summary)
         return
     for verdict, sentence in zip(judgement.verdicts, judgement.sentences, strict=True):
         print(verdict, "".join(c if c.isprintable() else " " for c in sentence), sep="\t")
     totals = ", ".join(f"{count:,} {verdict}" for verdict, count in summary["counts"].items())
     if summary["label_agreement"] is not None:
         totals += f"; agrees with {summary['label_agreement']:.1%} of the labels"
+    contents = [each.content for each in judgement.assessments]
+    totals += f". Content units: {sum(each.correct for each in contents):,} correct, "
+    totals += f"{sum(each.wrong for each in contents):,} wrong."
     print(totals, file=sys.stderr)

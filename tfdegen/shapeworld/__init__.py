@@ -12,10 +12,12 @@ Each part imports only those before it:
 from tfdegen.shapeworld.generation.config import DatasetConfig
 from tfdegen.shapeworld.generation.dataset import SPLITS, Batch, Dataset
 from tfdegen.shapeworld.generation.proposals import CONSTRUCTION_NAMES
-from tfdegen.shapeworld.judging.verdicts import VERDICTS, evaluate, judge
+from tfdegen.shapeworld.judging.content import assess
+from tfdegen.shapeworld.judging.verdicts import VERDICTS, judge
 from tfdegen.shapeworld.language.english import WORDS, parse, realize
 from tfdegen.shapeworld.language.grammar import split_words
 from tfdegen.shapeworld.meaning.edits import FALSE_KINDS, Neighbor, neighbors
+from tfdegen.shapeworld.meaning.evaluation import evaluate
 from tfdegen.shapeworld.meaning.sentences import is_complete
 from tfdegen.shapeworld.meaning.tree import Caption
 from tfdegen.shapeworld.world.rendering import render
@@ -36,6 +38,7 @@ __all__ = [
     "DatasetConfig",
     "Neighbor",
     "Worlds",
+    "assess",
     "evaluate",
     "is_complete",
     "judge",

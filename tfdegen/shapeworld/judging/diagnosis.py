@@ -7,10 +7,10 @@ from collections.abc import Sequence, Set
 
 import numpy as np
 
-from tfdegen.shapeworld.judging.verdicts import evaluate
 from tfdegen.shapeworld.language.english import ENGLISH
 from tfdegen.shapeworld.language.grammar import Grammar, split_words
 from tfdegen.shapeworld.meaning.edits import Neighbor, neighbors
+from tfdegen.shapeworld.meaning.evaluation import evaluate
 from tfdegen.shapeworld.meaning.scene import TRUE
 from tfdegen.shapeworld.meaning.sentences import is_complete
 from tfdegen.shapeworld.world.worlds import Worlds
@@ -98,8 +98,9 @@ def diagnose(
 def _is_plausible(edit: Neighbor, said: str, known_words: Set[str], grammar: Grammar) -> bool:
     meant = grammar.realize(edit.caption)
     changed = set(grammar.lemmas(said)) ^ set(grammar.lemmas(meant))
+    negations = {*grammar.classes.no.split(), *grammar.classes.negation.split()}
     new_words = set(split_words(meant)) - set(split_words(said))
-    return new_words <= known_words and not changed & grammar.negations
+    return new_words <= known_words and not changed & negations
 
 
 def _error(sentence: str, mends: list[Neighbor], grammar: Grammar) -> Error:

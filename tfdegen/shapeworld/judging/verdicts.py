@@ -1,75 +1,47 @@
-"""Truth values for trees, and verdicts for sentences."""
+"""Verdicts on sentences."""
 
-import collections
 from collections.abc import Sequence
 
 import numpy as np
 
+from tfdegen.shapeworld.judging.content import VERDICT_OF_TRUTH, assess
 from tfdegen.shapeworld.language.english import ENGLISH
 from tfdegen.shapeworld.language.grammar import Grammar
-from tfdegen.shapeworld.meaning.scene import Scene
-from tfdegen.shapeworld.meaning.tree import Caption, build, flatten
-from tfdegen.shapeworld.world.draws import Array
+from tfdegen.shapeworld.meaning.evaluation import check_lengths, evaluate
 from tfdegen.shapeworld.world.worlds import Worlds
 
 VERDICTS = ("true", "false", "undefined", "ungrammatical")
-_BY_TRUTH = {1: "true", -1: "false", 0: "undefined"}
-_TRIPLES_AT_ONCE = 2**23  # "closer to … than" compares objects in threes; this bounds its memory
 
 
-def evaluate(captions: Caption | Sequence[Caption], worlds: Worlds) -> Array:
-    """The truth of trees.
-
-    Args:
-        captions: one tree for all the worlds, or one for each.
-        worlds: N scenes.
-
-    Returns:
-        int8 [N]: 1 where true, -1 where false, 0 where undefined.
-    """
-    scene = Scene(worlds)
-    step = max(_TRIPLES_AT_ONCE // scene.slots**3, 1)
-    if isinstance(captions, Caption):
-        parts = np.split(np.arange(len(worlds)), range(step, len(worlds), step))
-        return np.concatenate([captions.truth(scene[rows]) for rows in parts])
-    _check_lengths(captions, worlds)
-    groups = collections.defaultdict(list)
-    for row, caption in enumerate(captions):
-        structure, leaves = flatten(caption)
-        groups[structure, row // step].append([row, *leaves])
-    truth = np.zeros(len(worlds), np.int8)
-    for (structure, _), table in groups.items():
-        rows, *columns = np.array(table).T
-        truth[rows] = build(structure, columns).truth(scene[rows])
-    return truth
-
-
-def judge(sentences: Sequence[str], worlds: Worlds, grammar: Grammar = ENGLISH) -> list[str]:
+def judge(
+    sentences: Sequence[str], worlds: Worlds, grammar: Grammar = ENGLISH, free: bool = False
+) -> list[str]:
     """The truth of sentences.
+
+    One that parses has its exact truth. English with other words is checked for the common faults
+    of form, and is then as true as its colours, shapes, numbers and relations are.
 
     Args:
         sentences: any text.
         worlds: one for each sentence.
         grammar: their language, which a data set has as its `grammar`.
+        free: the speaker was never taught the grammar. All its English is then read freely, a
+            caption needs no verb, and a sentence about other things is undefined.
 
     Returns:
         One of VERDICTS for each sentence.
 
     >>> from tfdegen.shapeworld import Dataset
-    >>> worlds = Dataset.load("oneshape").batch(range(3)).worlds
-    >>> judge(["There is a shape.", "There are two shapes.", "red red"], worlds)
+    >>> worlds = Dataset.load("oneshape").batch([0, 0, 0]).worlds
+    >>> judge(["There is a gray cross.", "The image shows a blue triangle.", "red red"], worlds)
     ['true', 'false', 'ungrammatical']
     """
-    _check_lengths(sentences, worlds)
-    trees = map(grammar.parse, sentences)
-    parsed = {row: tree for row, tree in enumerate(trees) if tree is not None}
-    verdicts = ["ungrammatical"] * len(sentences)
-    truth = evaluate(list(parsed.values()), worlds[np.array(list(parsed), np.intp)])
-    for row, value in zip(parsed, truth.tolist(), strict=True):
-        verdicts[row] = _BY_TRUTH[value]
-    return verdicts
-
-
-def _check_lengths(captions: Sequence[object], worlds: Worlds) -> None:
-    if len(captions) != len(worlds):
-        raise ValueError(f"{len(captions)} captions for {len(worlds)} worlds; give one for each")
+    check_lengths(sentences, worlds)
+    trees = {row: tree for row, tree in enumerate(map(grammar.parse, sentences)) if tree}
+    others = [row for row in range(len(sentences)) if row not in trees]
+    truths = evaluate(list(trees.values()), worlds[np.array(list(trees), np.intp)]).tolist()
+    unparsed = [sentences[row] for row in others]
+    read = assess(unparsed, worlds[np.array(others, np.intp)], grammar, free)
+    verdicts = dict(zip(trees, map(VERDICT_OF_TRUTH.__getitem__, truths), strict=True))
+    verdicts.update(zip(others, (each.verdict for each in read), strict=True))
+    return [verdicts[row] for row in range(len(sentences))]

@@ -8,6 +8,7 @@
 """
 
 from tfdegen.shapeworld.language.grammar import Grammar, Table, Words
+from tfdegen.shapeworld.language.word_classes import ENGLISH_CLASSES
 from tfdegen.shapeworld.meaning.count_comparisons import Difference, Multiple
 from tfdegen.shapeworld.meaning.phrases import Extreme, Kind, Nearest, The
 from tfdegen.shapeworld.meaning.predicates import Is, Proximity, Relation
@@ -31,7 +32,7 @@ def _articles(words: Words) -> Words:
 def grammar(changes: Table) -> Grammar:
     """English, with other wordings for some constructions, or with more constructions."""
     table: Table = {node: (node.WORDINGS, node.LEXICON) for node in NODES}
-    return Grammar({**table, **changes}, _articles, {"an": "a"}, negations=("no", "not"))
+    return Grammar({**table, **changes}, _articles, {"an": "a"}, classes=ENGLISH_CLASSES)
 
 
 ENGLISH = grammar({})

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from tfdegen.shapeworld.language.grammar import Grammar, Table, Words
+from tfdegen.shapeworld.language.word_classes import GERMAN_CLASSES
 from tfdegen.shapeworld.meaning.count_comparisons import HALF, SAME, TWICE, Difference, Multiple
 from tfdegen.shapeworld.meaning.phrases import Extreme, Kind, Nearest, The
 from tfdegen.shapeworld.meaning.predicates import Is, Proximity, Relation
@@ -325,4 +326,4 @@ _LEMMAS = dict.fromkeys(("die", "das", "dem"), "der") | {
     for stem in ("ein", "kein", "jed", *_COLORS.values(), *sum(_SELECTORS.values(), ()))
     for ending in ("e", "er", "es", "en", "em")
 }
-GERMAN = Grammar(_TABLE, write=_write, negations=("kein", "nicht"), lemmas=_LEMMAS)
+GERMAN = Grammar(_TABLE, write=_write, classes=GERMAN_CLASSES, lemmas=_LEMMAS)

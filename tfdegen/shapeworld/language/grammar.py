@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from tfdegen.shapeworld.language.word_classes import WordClasses
 from tfdegen.shapeworld.meaning.tree import Caption, Lexicon, Node, Wording
 
 Words = tuple[str, ...]
@@ -48,7 +49,7 @@ class Grammar:
         spell: adjusts words to their neighbours, such as "a" to "an".
         unspell: takes a word back to the form that the wordings use.
         write: adds capitals and punctuation.
-        negations: the lemmas that negate.
+        classes: its function words and synonyms, for utterances that do not parse.
         lemmas: one form for the words that differ only in agreement; by default, `unspell`.
     """
 
@@ -58,10 +59,11 @@ class Grammar:
         spell: Callable[[Words], Words] = tuple,
         unspell: Mapping[str, str] | None = None,
         write: Callable[[Words], str] = lambda words: " ".join(words).capitalize() + ".",
-        negations: Iterable[str] = (),
+        classes: WordClasses | None = None,
         lemmas: Mapping[str, str] | None = None,
     ) -> None:
-        self.negations, self._lemmas = frozenset(negations), lemmas or unspell or {}
+        self._table, self.classes = table, classes or WordClasses()
+        self._lemmas = lemmas or unspell or {}
         self._spell, self._unspell, self._write = spell, unspell or {}, write
         self._by_form: dict[str, list[_Rule]] = {}
         self._by_kind: dict[tuple[type[Node], str], list[_Rule]] = {}
@@ -83,9 +85,33 @@ class Grammar:
         self._say_part = functools.lru_cache(maxsize=4096)(self._say)
         self._parse_words = functools.lru_cache(maxsize=2**14)(self._parse)
 
+    def lemma(self, word: str) -> str:
+        """A lower-case word without its mark of agreement."""
+        return self._lemmas.get(word, word)
+
     def lemmas(self, sentence: str) -> list[str]:
-        """The sentence's words, without the marks of agreement."""
-        return [self._lemmas.get(word, word) for word in split_words(sentence)]
+        """The lemma of each word of a sentence."""
+        return list(map(self.lemma, split_words(sentence)))
+
+    def lexicon(self, kind: type[Node], field: str) -> dict[Words, int]:
+        """The lemmas that a construction has for each value of a field, in all its forms."""
+        return {
+            tuple(map(self.lemma, words)): value
+            for key, entries in self._table[kind][1].items()
+            if key.startswith(field)
+            for options in _choice(field, entries).read.values()
+            for words, value in options
+        }
+
+    def knows(self, words: Iterable[str]) -> bool:
+        """Whether all these words are in the language."""
+        return self._known.issuperset(words)
+
+    def misspells(self, words: Words) -> bool:
+        """Whether a word does not suit a known word after it, as in "a ellipse"."""
+        right = self._spell(tuple(self._unspell.get(word, word) for word in words))
+        triples = zip(words, right, words[1:], strict=False)
+        return any(word != form and following in self._known for word, form, following in triples)
 
     def realize(self, caption: Caption) -> str:
         """The sentence that says a tree, in the first wording that fits."""
@@ -100,7 +126,7 @@ class Grammar:
         No wording contains itself, so sentences have a greatest length, and the work is bounded.
         """
         words = split_words(sentence)
-        if len(words) > self._longest_read(_SENTENCE) or not self._known.issuperset(words):
+        if len(words) > self._longest_read(_SENTENCE) or not self.knows(words):
             return None
         return self._parse_words(tuple(words))
 
