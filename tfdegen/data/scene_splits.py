@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import tqdm
 
+from tfdegen import progress
 from tfdegen.data import scene_formats
 from tfdegen.errors import UserError
 from tfdegen.formats.text import read_json
@@ -163,7 +163,7 @@ def _write(source: Dataset, request: Request, batches: Batches, folder: Path) ->
     starts = range(0, count, size)
     first = next((start for start in starts if not part(start).exists()), count)
     # The bar appears only once there is a wait.
-    with tqdm.tqdm(desc="generate", total=count, initial=first, unit="example", delay=1) as bar:
+    with progress.bar(None, "generate", total=count, initial=first, unit="example", delay=1) as bar:
         for start, batch in zip(range(first, count, size), batches(size, first), strict=True):
             names = file_format.write_shard(batch, folder)
             files.write_text(part(start), "".join(_metadata(source, batch, names)))

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from tfdegen.scoring import codes, speech
 from tfdegen.scoring.answers import Answers
+from tfdegen.scoring.content import CONCEPT_SCORES, FAILURES
 from tfdegen.scoring.intervals import SHARE, Computation, share_margins
 from tfdegen.scoring.measures.measure import Measure, PerAnswer, describe, register
 
@@ -61,6 +62,21 @@ def _verdict(verdict: str) -> dict[str, Any]:
 
 def _error(kind: str) -> PerAnswer:
     return lambda answers: np.where(answers["verdict"] == "false", answers["error"] == kind, np.nan)
+
+
+def _failure(kind: str) -> dict[str, Any]:
+    def share(answers: Answers) -> np.ndarray:
+        return np.where(answers["failure"] != "", answers["failure"] == kind, np.nan)
+
+    return {"function": share, "needs": "failure"}
+
+
+def _concepts(score: str) -> dict[str, Any]:
+    def share(answers: Answers) -> np.ndarray:
+        total = np.sum([answers[f"concepts_{each}"] for each in CONCEPT_SCORES], axis=0)
+        return answers[f"concepts_{score}"] / np.where(total, total, np.nan)
+
+    return {"function": share, "needs": f"concepts_{score}"}
 
 
 def _perplexity(answers: Answers) -> list[Computation]:
@@ -255,6 +271,20 @@ for _kind in ERROR_TYPES:
         function=_error(_kind),
         needs=("verdict", "error"),
     )
+
+for _name, _label, _direction, _meaning in (
+    ("correct_units", "Correct units", 1, "Content units that are right, whatever the grammar."),
+    ("wrong_units", "Wrong units", -1, "Content units that are wrong, in each utterance."),
+    ("missing_function_words", "Missing words", -1, "Function words left out of each utterance."),
+):
+    _add(_name, _label, 2, _direction, _meaning, **_mean_of(_name))
+for _score, _direction in {"accurate": 1, "incomplete": 0, "inaccurate": -1, "absent": -1}.items():
+    _meaning = f"The share of a picture's main concepts that are {_score}."
+    _add(f"concepts_{_score}", f"Concepts {_score}", 3, _direction, _meaning, **_concepts(_score))
+for _kind, _sign in FAILURES.items():
+    _name = "unclassified_rate" if _kind == "unclassified" else f"failure_{_kind}"
+    _meaning = f"Of the utterances that are not true, the share in which {_sign}."
+    _add(_name, f"Failure: {_kind}", 3, 0, _meaning, **_failure(_kind))
 
 _add("words", "Words", 0, 0, "Words spoken by each speaker.")
 _add("utterances", "Utterances", 0, 0, "Utterances with at least one word.")
