@@ -9,6 +9,7 @@ from PIL import Image
 
 from tfdegen.data import scene_formats, scene_splits
 from tfdegen.errors import UserError
+from tfdegen.jobs.collect import collect
 from tfdegen.jobs.generate import generate
 from tfdegen.shapeworld import Dataset
 from tfdegen.shapeworld.generation import provenance
@@ -157,3 +158,14 @@ def test_training_scenes_are_found_in_a_split_of_another_name(tmp_path):
     assert provenance.scenes_shared_with_fresh(renamed, dataset, 0) == list(range(8))
     assert provenance.scenes_shared_with_fresh(renamed, dataset, 1) == []
     assert provenance.scenes_shared_with_fresh(renamed, Dataset.load("spatial"), 0) == []
+
+
+def test_a_filled_sheet_is_not_paired_with_scenes_that_have_replaced_its_own(tmp_path):
+    folder = write(tmp_path / "scenes", count=12)
+    header, *rows = (folder / "sheet.csv").read_text().splitlines()
+    (folder / "filled.csv").write_text("\n".join([header, *(f"{row}A shape." for row in rows)]))
+    arguments = folder / "filled.csv", folder, tmp_path / "written", "a model"
+    assert collect(*arguments)["sentences"] == 12
+    write(tmp_path / "scenes", count=12, seed=1, overwrite=True)
+    with pytest.raises(UserError, match="about other scenes"):
+        collect(*arguments, overwrite=True)

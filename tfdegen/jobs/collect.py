@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tfdegen import shapeworld
-from tfdegen.data import scene_splits
+from tfdegen.data import scene_formats, scene_splits
 from tfdegen.errors import UserError
 from tfdegen.formats.caption_files import tidy
 from tfdegen.formats.results import scene_of
-from tfdegen.formats.tables import Choice, read_table
+from tfdegen.formats.tables import Choice, Row, read_table
 from tfdegen.shapeworld import Batch, Dataset
 from tfdegen.shapeworld.generation import folders
 from tfdegen.shapeworld.judging import breakdown
@@ -87,7 +87,7 @@ def collect(
         "unknown": dict(counts.most_common()),
         "verdicts": {verdict: verdicts.count(verdict) for verdict in shapeworld.VERDICTS},
         "disputed": [
-            {"image": f"{example:06}.png", "caption": text, "verdict": verdict}
+            {"image": scene_formats.image_name(example), "caption": text, "verdict": verdict}
             for (example, text, label), verdict in zip(sentences, verdicts, strict=True)
             if verdict == ("false" if label else "true")
         ],
@@ -97,8 +97,10 @@ def collect(
 def _read(sheet: Path, scenes: folders.Folder, choice: Choice) -> tuple[list[_Sentence], int]:
     """The sentences, and how many rows were blank or rejected."""
     sentences, skipped = [], 0
-    required = ["image", "caption", "agreement"]
-    for row in read_table(sheet, required, ["assignment_status"], choice=choice):
+    required, optional = ["image", "caption", "agreement"], ["assignment_status", "instruction"]
+    seen: set[int] = set()
+    for row in read_table(sheet, required, optional, choice=choice):
+        _check_instruction(row, scenes, seen)
         texts = [text for text in row.texts("caption") if breakdown.free_words(text)]
         if not texts or row.text("assignment_status").lower() == "rejected":
             skipped += 1
@@ -110,3 +112,18 @@ def _read(sheet: Path, scenes: folders.Folder, choice: Choice) -> tuple[list[_Se
     if not sentences:
         raise UserError(f"{sheet} has no sentences; fill in its caption column")
     return sentences, skipped
+
+
+def _check_instruction(row: Row, scenes: folders.Folder, seen: set[int]) -> None:
+    """The scenes may have been overwritten since the sheet was copied. Rows that a user has added
+    come after a scene's first."""
+    instruction = row.text("instruction")
+    if not scenes.labels or instruction not in scene_formats.INSTRUCTIONS.values():
+        return
+    scene = scene_of(row, scenes.names)
+    if scene not in seen and instruction != scene_formats.INSTRUCTIONS[scenes.labels[scene]]:
+        raise UserError(
+            f"{row.place}: the scene has another instruction, so this sheet is about other scenes; "
+            "correct --data_dir or, if the instructions were edited, delete their column"
+        )
+    seen.add(scene)

@@ -138,7 +138,8 @@ def _add_sentence(
     number = len(reading.sentences)
     reading.sentences.append(sentence)
     # `head` is the clause's subject, and `gap` has the tags since the `last` noun phrase.
-    head = last = None
+    head: Mention | None = None
+    last: Mention | None = None
     gap = ""
     pending: list[_Pending] = []
     fronted: list[_Pending] = []
