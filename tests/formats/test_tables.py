@@ -75,6 +75,8 @@ def test_a_title_is_remarked_on(read, capsys):
     ("content", "message"),
     [
         ("1.xyz,A dog\n3.jpg,A bird", "line 1: this may be a title or data"),
+        ("\tA dog\n1\tA cat", "line 1: this may be a title or data"),
+        ("image,split\na.jpg,train", "no header for caption"),
         ("a.jpg,A dog\nimage,caption\nb.jpg,A cat", "line 1: this may be a title or data"),
         ('image\tcaption\na.jpg\t"Hello\nb.jpg\the said"\n', "line 2: a quote is not closed"),
         ('''image,caption\na.jpg,"['A dog', 'A c"''', "line 2: a list is cut short"),
@@ -82,7 +84,7 @@ def test_a_title_is_remarked_on(read, capsys):
         (workbook(A={"A1": "image", "XFD1048576": "stray"}), "limit of 20,000,000 cells"),
         (b"PK\x03\x04 cut short", "not a workbook"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_no_row_is_lost_unremarked(read, content, message):
     with pytest.raises(UserError, match=message):
@@ -99,5 +101,11 @@ def test_numbers(read):
             row.number("value")
 
 
-def test_a_workbooks_numbers_are_whole_ids(read):
+def test_a_total_is_no_row(read, capsys):
+    assert len(read("name,value\nmean,1\nb,2\nTotal,3", columns=("name", "value"))) == 2
+    assert "line 4 taken for a total" in capsys.readouterr().err
+
+
+def test_ids_that_became_decimals_are_whole(read):
+    assert pairs(read("7.0,A dog")) == [("7", "A dog")]
     assert pairs(read(workbook(A=[["id", "caption"], [7, "A dog"]]))) == [("7", "A dog")]

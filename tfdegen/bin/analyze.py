@@ -22,7 +22,7 @@ def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_string(
         "language",
         "eng",
-        "The language of plain-text files, as a code such as eng or deu.",
+        "The language of files that do not name theirs, as a code such as eng or deu.",
         flag_values=values,
     )
     flags.DEFINE_string("gem", None, "Only the task that this @G or @Bg line names.", values)
@@ -33,6 +33,16 @@ def define_flags(values: flags.FlagValues) -> None:
         "measured against it.",
         flag_values=values,
     )
+    flags.DEFINE_multi_string(
+        "controls",
+        [],
+        "A folder of controls' transcripts, or with this flag repeated, each file. The PATHs are "
+        "compared with them: as a group or, if there is one transcript, as a single case.",
+        flag_values=values,
+    )
+    flags.DEFINE_string(
+        "tagger", None, "A spaCy model, such as en_core_web_sm, to find word classes with.", values
+    )
     flags.DEFINE_string(
         "csv", None, "Also write the measures to this new file.", flag_values=values
     )
@@ -42,15 +52,19 @@ def define_flags(values: flags.FlagValues) -> None:
 def run(values: flags.FlagValues, arguments: list[str]) -> None:
     from tfdegen.jobs import analyze
 
-    rows = analyze.analyze(
+    result = analyze.analyze(
         [Path(argument) for argument in arguments],
         participant=values.participant,
         language=values.language,
         gem=values.gem,
         normal=Path(values.normal) if values.normal else None,
+        controls=[Path(path) for path in values.controls],
+        tagger=values.tagger,
         csv=Path(values.csv) if values.csv else None,
     )
     if values.json:
-        binary.print_json({"transcripts": rows})
+        binary.print_json(result)
+    elif values.controls:
+        print(analyze.format_comparison(result))
     else:
-        print(analyze.format_transcripts(rows))
+        print(analyze.format_transcripts(result["transcripts"]))

@@ -4,6 +4,7 @@ import dataclasses
 import re
 import reprlib
 import sys
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -20,6 +21,7 @@ SPLIT_NAMES = {
 }
 # VizWiz marks spam, and a stock sentence for unusable pictures. Its own scorer leaves both out.
 _FLAGS = ("is_rejected", "is_precanned")
+_FLAGGED = "rejected or precanned captions"
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -43,12 +45,12 @@ def read_captions(path: Path, choice: Choice | None = None) -> list[CaptionedIma
     Returns:
         The images in file order. One that is listed with no caption has none here.
     """
-    flagged: list[str] = []
-    images = _merge(_entries(open_source(path), choice, flagged), path)
+    left_out: Counter[str] = Counter()
+    images = _merge(_entries(open_source(path), choice, left_out), path)
     if not any(image.captions for image in images):
         raise UserError(f"{path} holds no captions")
-    if flagged:
-        print(f"{path}: left out {len(flagged):,} rejected or precanned captions", file=sys.stderr)
+    for what, count in (+left_out).items():
+        print(f"{path}: left out {count:,} {what}", file=sys.stderr)
     return images
 
 
@@ -83,23 +85,23 @@ def _merge(entries: Iterable[CaptionedImage], path: Path) -> list[CaptionedImage
     return images
 
 
-def _entries(source: Source, choice: Choice | None, flagged: list[str]) -> list[CaptionedImage]:
+def _entries(source: Source, choice: Choice | None, left_out: Counter[str]) -> list[CaptionedImage]:
     document = source.document if isinstance(source.document, dict) else {}
     images = document.get("images")
     try:
         if "annotations" in document:
-            return list(_from_coco(document, source.path, flagged))
+            return list(_from_coco(document, source.path, left_out))
         if images and isinstance(images[0], dict) and "sentences" in images[0]:
             return [_from_karpathy(image, source.path) for image in images]
     except KeyError as error:
         raise UserError(f"{source.path}: an entry has no {error} field") from None
     except (TypeError, AttributeError) as error:
         raise UserError(f"{source.path}: an entry has the wrong type ({error})") from None
-    return list(_from_table(source, choice, flagged))
+    return list(_from_table(source, choice, left_out))
 
 
 def _from_coco(
-    document: dict[str, Any], path: Path, flagged: list[str]
+    document: dict[str, Any], path: Path, left_out: Counter[str]
 ) -> Iterator[CaptionedImage]:
     annotations = document["annotations"]
     if annotations and "caption" not in annotations[0] and "category_id" in annotations[0]:
@@ -107,7 +109,10 @@ def _from_coco(
     captions: dict[str, list[str]] = {}
     for entry in annotations:
         kept = captions.setdefault(_id(entry["image_id"]), [])
-        (flagged if any(map(entry.get, _FLAGS)) else kept).append(_text(entry["caption"]))
+        if any(map(entry.get, _FLAGS)):
+            left_out[_FLAGGED] += 1
+        else:
+            kept.append(_text(entry["caption"]))
     for image in document.get("images", []):
         image_id = _id(image["id"])
         name = _text(image.get("file_name", image.get("filename", image_id)))
@@ -125,7 +130,7 @@ def _from_karpathy(image: dict[str, Any], path: Path) -> CaptionedImage:
 
 
 def _from_table(
-    source: Source, choice: Choice | None, flagged: list[str]
+    source: Source, choice: Choice | None, left_out: Counter[str]
 ) -> Iterator[CaptionedImage]:
     columns, optional = ("image", "caption"), ("image_id", "split", *_FLAGS)
     table = read_table(source, columns, optional, headless=columns, choice=choice)
@@ -135,8 +140,9 @@ def _from_table(
         if not name:
             raise UserError(f"{row.place}: expected an image and a caption; name the image")
         captions = row.texts("caption")
+        left_out["rows with no caption"] += not captions
         if any(map(row.share, flags)):
-            flagged += captions
+            left_out[_FLAGGED] += len(captions)
             captions = []
         split = _split(row.text("split"), row.place)
         yield CaptionedImage(name, name, tuple(captions), split, row.text("image_id") or None)

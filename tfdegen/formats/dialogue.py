@@ -3,6 +3,7 @@
 import dataclasses
 import html
 import itertools
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from tfdegen.errors import UserError
 from tfdegen.formats import spoken
 from tfdegen.formats.spoken import Conversation, Turn
 from tfdegen.formats.tables import Row, Source, read_table
+from tfdegen.formats.tables.columns import plain
 from tfdegen.formats.tables.documents import parse
 
 _CLOCK = r"(?:\d{1,2}:)?\d{1,3}:\d\d(?:[.,]\d{1,3})?"
@@ -76,6 +78,8 @@ def read_text_dialogue(path: Path, text: str, language: str) -> Conversation:
         return _from_json(path, parse(text, path), language)
     if regex.match(r"(?i)\s*start\tend\t", text):
         return read_table_dialogue(Source(path, text=text), language)
+    # whisper.cpp can colour each word by its confidence.
+    text = regex.sub(r"\x1b\[[\d;]*m", "", text).replace("\xa0", " ")
     lines = [(f"{path}, line {n}", line.strip()) for n, line in enumerate(text.split("\n"), 1)]
     is_subtitles = path.suffix.lower() in (".srt", ".vtt") or any(
         _CUE.fullmatch(line) for _, line in lines[:100]
@@ -191,16 +195,21 @@ def _labelled(segments: list[_Segment]) -> list[_Segment]:
         for segment, label in zip(filled, labels, strict=True):
             if label and not segment.speaker:
                 segment.speaker, segment.text = label["who"], segment.text[label.end() :]
-    spellings = {each.speaker.lower(): each.speaker for each in filled[::-1] if each.speaker}
+    spellings = {_key(each.speaker): each.speaker for each in filled[::-1] if each.speaker}
     speaker = None
     for segment in filled:
-        speaker = segment.speaker = spellings.get((segment.speaker or "").lower(), speaker)
+        speaker = segment.speaker = spellings.get(_key(segment.speaker or ""), speaker)
         segment.text = _UNSAID.sub(" ", segment.text.strip()).strip()
         if spellings and not speaker and spoken.spoken_words(segment.text):
             raise UserError(
                 f"{segment.place}: it has no speaker, and later lines have; label it, or remove it"
             )
     return [segment for segment in filled if segment.text]
+
+
+def _key(label: str) -> str:
+    """The same for "Speaker 1", "SPEAKER_1" and "speaker1."."""
+    return plain(unicodedata.normalize("NFKC", label))
 
 
 def _conversation(path: Path, segments: list[_Segment], language: str) -> Conversation:

@@ -102,9 +102,7 @@ def png_name(row: Row) -> str:
 def scene_of(row: Row, names: Mapping[str, int]) -> int:
     """`names` has each scene's row, by its number and by its image's file name."""
     name = png_name(row)
-    # Tables turn image 7 into 7.0.
-    number = re.fullmatch(r"0*(\d+)(?:\.0)?", row.text("image"))
-    if (scene := names.get(name, names.get(number[1]) if number else None)) is None:
+    if (scene := names.get(name, names.get(row.text("image").lstrip("0") or "0"))) is None:
         raise UserError(
             f"{row.place}: the data has no image {row.text('image')!r}; give its number or file "
             "name, and check --data_dir"

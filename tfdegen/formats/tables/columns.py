@@ -82,9 +82,8 @@ def plain(header: str) -> str:
 
 def as_text(cell: Any) -> str:
     """Spreadsheets and pandas turn 7 into 7.0, and nothing into NaN."""
-    if isinstance(cell, float) and cell.is_integer():
-        return str(int(cell))
-    return "" if cell is None or cell != cell else str(cell).strip()
+    text = "" if cell is None or cell != cell else str(cell).strip()
+    return text[:-2] if text.endswith(".0") and text[:-2].isdigit() else text
 
 
 def is_image_name(cell: Any) -> bool:

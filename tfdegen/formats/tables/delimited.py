@@ -10,7 +10,7 @@ from tfdegen.formats.tables.columns import Grid, Wanted, is_image_name
 from tfdegen.formats.text import split_lines
 
 _DELIMITERS = ",\t|;"
-_NAME_AND_TEXT = re.compile(r"(\S+) +(.*)")
+_NAME_AND_TEXT = re.compile(r"(\S+)[^\S\t]+(.*)")
 
 
 def read(text: str, wanted: Wanted) -> Grid:

@@ -26,7 +26,8 @@ def parse(content: str, path: Path) -> Any:
     """One document, or `Lines`, whatever the file's name."""
     first, _, rest = content.strip().partition("\n")
     is_whole = first.startswith("{") and first.rstrip().endswith("}")
-    if (is_whole and rest.lstrip().startswith("{")) or path.suffix.lower() == ".jsonl":
+    is_named_so = path.suffix.lower() == ".jsonl" and not first.startswith("[")
+    if is_named_so or (is_whole and rest.lstrip().startswith("{")):
         return Lines(dict(text.json_lines(content, path)))
     return text.parse_json(content, path)
 

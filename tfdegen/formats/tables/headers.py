@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from tfdegen.errors import UserError
-from tfdegen.formats.tables.columns import Wanted, is_image_name
+from tfdegen.formats.tables.columns import Wanted, as_text, is_image_name
 
 ROWS_SEARCHED = 50
 
@@ -28,7 +28,9 @@ def find_start(rows: Sequence[list[str]], wanted: Wanted) -> Start | None:
             return Start(False, number, cells[:width])
     if wanted.headless and not wanted.choice.headers.keys() & set(wanted.headless):
         for number, cells in enumerate(rows):
-            if headers := _headers_for(cells, *wanted.headless):
+            if sum(map(bool, cells)) > 1 and wanted.has(wanted.headless[0], cells):
+                break  # a header, which lacks the other column
+            if headers := _headers_for(list(map(as_text, cells)), *wanted.headless):
                 return Start(True, number, headers)
     return None
 
@@ -43,9 +45,10 @@ def check_titles(rows: Sequence[list[str]], start: Start, wanted: Wanted, unit: 
     above = {n: [c for c in cells if c] for n, cells in enumerate(rows[: start.row], 1)}
     titles = {number: cells for number, cells in above.items() if cells}
     wide = [number for number, cells in titles.items() if len(cells) > 1]
-    for number, (first, *_) in titles.items():
+    for number, (first, *rest) in titles.items():
         # One wide row may be a header in words that we do not know.
-        doubtful = number in wide and (len(wide) > 1 or re.fullmatch(r"\S*[\d.]\S*", first[:200]))
+        is_like_data = re.fullmatch(r"\S*[\d.]\S*", first[:200]) or "".join(rest).count(" ") > 2
+        doubtful = (rest and (len(wide) > 1 or is_like_data)) or not rows[number - 1][0]
         if is_image_name(first) or (start.is_headless and doubtful):
             raise UserError(
                 f"{wanted.path}, {unit} {number}: this may be a title or data; remove it, or put "

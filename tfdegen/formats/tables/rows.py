@@ -6,6 +6,7 @@ import json
 import math
 import re
 import reprlib
+import sys
 import warnings
 from collections.abc import Iterator
 from typing import Any
@@ -27,6 +28,10 @@ class Table:
 
     def __init__(self, grid: Grid, wanted: Wanted) -> None:
         self.path, self.headers, self._grid = wanted.path, grid.headers, grid
+        if len(grid.rows) > 1 and _is_total(grid.rows[-1][1]):
+            print(
+                f"{self.path}: {grid.unit} {grid.rows.pop()[0]} taken for a total", file=sys.stderr
+            )
         self._places = {c: wanted.find(c, grid) for c in (*wanted.required, *wanted.optional)}
 
     def __iter__(self) -> Iterator["Row"]:
@@ -113,6 +118,12 @@ class Row:
             shown = reprlib.repr(text)
             raise UserError(f"{self.place}: the {column} must be a number, not {shown}")
         return number / 100 if text.endswith("%") else number
+
+
+def _is_total(cells: list[Any]) -> bool:
+    first, *others = list(filter(None, map(as_text, cells))) or [""]
+    is_named = re.fullmatch(r"(grand )?(totals?|sum|mean|average):?", first.lower())
+    return bool(is_named and others) and all(re.fullmatch(r"[-\d.,% ]+", cell) for cell in others)
 
 
 def _items(cell: Any, place: str) -> list[Any]:

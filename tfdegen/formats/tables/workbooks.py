@@ -58,7 +58,9 @@ def _sheets(data: bytes, wanted: Wanted) -> dict[str, list[list[Any]]]:
         if chosen and chosen not in book.sheet_names:
             raise UserError(f"{wanted.path} has the sheets {book.sheet_names}, and no '{chosen}'")
         return {
-            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
             for name in ([chosen] if chosen else book.sheet_names)
         }
     except (python_calamine.CalamineError, zipfile.BadZipFile, zlib.error) as error:
