@@ -15,7 +15,7 @@ from typing import TypeVar
 from tfdegen.errors import UserError
 
 Item = TypeVar("Item")
-# Below the ports that Linux gives to outgoing connections, with room for a node's tasks.
+# Below the ports that Linux gives to outgoing connections, with room for the tasks.
 _PORTS = range(10_000, 32_000)
 
 
@@ -78,9 +78,8 @@ def addresses() -> list[str]:
     hosts, tasks = expand_hosts(_slurm("SLURM_STEP_NODELIST")), _tasks_on_each_node()
     if len(hosts) != len(tasks) or sum(tasks) != current().count:
         raise UserError("Slurm's variables disagree about the step's tasks; start them with srun")
-    return [
-        f"{host}:{port + n}" for host, count in zip(hosts, tasks, strict=True) for n in range(count)
-    ]
+    each_task = (host for host, count in zip(hosts, tasks, strict=True) for _ in range(count))
+    return [f"{host}:{port + index}" for index, host in enumerate(each_task)]
 
 
 def expand_hosts(hostlist: str) -> list[str]:

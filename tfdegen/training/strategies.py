@@ -58,14 +58,22 @@ def _mirrored(devices: tuple[str, ...]) -> tf.distribute.Strategy:
 def _over_workers() -> tf.distribute.Strategy:
     """A process can join its cluster only once."""
     resolvers = tf.distribute.cluster_resolver
+    addresses, index = workers.addresses(), workers.current().index
     if workers.has_tf_config():
-        return tf.distribute.MultiWorkerMirroredStrategy(resolvers.TFConfigClusterResolver())
-    cluster = tf.train.ClusterSpec({"worker": workers.addresses()})
-    gpus = {"GPU": len(tf.config.list_physical_devices("GPU"))}
-    index = workers.current().index
-    return tf.distribute.MultiWorkerMirroredStrategy(
-        resolvers.SimpleClusterResolver(cluster, "", "worker", index, "", gpus, "grpc")
-    )
+        resolver = resolvers.TFConfigClusterResolver()
+    else:
+        cluster = tf.train.ClusterSpec({"worker": addresses})
+        gpus = {"GPU": len(tf.config.list_physical_devices("GPU"))}
+        resolver = resolvers.SimpleClusterResolver(cluster, "", "worker", index, "", gpus, "grpc")
+    try:
+        return tf.distribute.MultiWorkerMirroredStrategy(resolver)
+    except tf.errors.UnknownError as error:
+        if "gRPC server" not in error.message:
+            raise
+        raise UserError(
+            f"cannot listen at {addresses[index]}, whose port may be in use; choose another in "
+            "TF_CONFIG, or run srun again"
+        ) from None
 
 
 def _logical_cpus(count: int) -> list[tf.config.LogicalDevice]:
