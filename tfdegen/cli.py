@@ -17,6 +17,7 @@ COMMANDS = {
     "fit": "rank a sweep's lesions by closeness to a transcript",
     "caption": "describe image files",
     "export": "write a SavedModel for serving",
+    "serve": "answer TensorFlow Serving's REST calls for an export",
     "score": "score any model's captions against references",
     "generate": "write a ShapeWorld data set",
     "judge": "say whether sentences are true of ShapeWorld scenes",

@@ -38,7 +38,7 @@ class Checkpoint:
                 f"{name} has no model.safetensors; save the model with `save_pretrained`, as "
                 "pickled weights are not read"
             )
-        arrays = {}
+        arrays: dict[str, Path] = {}
         for shard in shards:
             try:
                 with safetensors.safe_open(shard, "numpy") as file:

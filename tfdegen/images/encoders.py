@@ -28,7 +28,7 @@ DEFAULT_GRID = 7
 _IMAGENET = ([0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
 _CENTRED = ([0.5] * 3, [0.5] * 3)
 # Each with the mean and deviation that its pixels have where a checkpoint states none.
-_ARCHITECTURES = {
+_ARCHITECTURES: dict[str, tuple[type[keras.Model], tuple[list[float], list[float]]]] = {
     "siglip": (transformers.Siglip, _CENTRED),
     "vit": (transformers.VisionTransformer, _CENTRED),
     "dinov2": (transformers.VisionTransformer, _IMAGENET),

@@ -2,7 +2,7 @@
 
 import collections
 import concurrent.futures
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from typing import TypeVar
 
 from tfdegen import machine
@@ -12,7 +12,9 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def in_streams(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def in_streams(
+    work: Callable[[Item], Result], items: Iterable[Item]
+) -> Generator[Result, None, None]:
     """`map` on several threads, in order, holding only a few results at a time.
 
     One batch alone leaves cores idle during its gathers and small products.
