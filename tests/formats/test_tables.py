@@ -82,9 +82,10 @@ def test_a_title_is_remarked_on(read, capsys):
         ('''image,caption\na.jpg,"['A dog', 'A c"''', "line 2: a list is cut short"),
         ('{"image": "a.jpg", "caption": "A dog"}\n{}\n[]', "line 3: expected"),
         (workbook(A={"A1": "image", "XFD1048576": "stray"}), "limit of 20,000,000 cells"),
+        ("image,caption" + ",x" * 2000, "limit of 1,000 columns"),
         (b"PK\x03\x04 cut short", "not a workbook"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_no_row_is_lost_unremarked(read, content, message):
     with pytest.raises(UserError, match=message):

@@ -49,7 +49,7 @@ def test_the_marks_of_chat_are_counted(tmp_path):
 
 
 def test_what_a_file_cannot_show_is_undefined_and_not_zero(tmp_path):
-    plain = measure(tmp_path, "a.txt", "Um, the dog, uh, sleeps.")
+    plain = measure(tmp_path, "a.txt", "Um, the dog, uh, falls.")
     assert (plain["fillers"], plain["nouns"], plain["noun_verb_ratio"]) == (2, 1, 1)
     assert plain["pauses"] is plain["word_errors"] is plain["words_per_minute"] is None
     french = measure(tmp_path, "a.txt", "Euh, le chien.", language="fra")

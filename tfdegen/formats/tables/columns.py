@@ -42,6 +42,7 @@ _SUFFIXES = "jpe?g|jfif|png|webp|gif|bmp|tiff?|hei[cf]|avif|jp2|jxl|p[bgpn]m|svg
 # Token files number each caption: photo.jpg#0, photo.jpg#enc#0. A Flickr8k name ends in .jpg.1.
 _IMAGE_NAME = re.compile(rf".+\.(?:{_SUFFIXES})(?:\.\d+)?(?:#\w+)*|\S+#\d+", re.IGNORECASE)
 SHEET = "sheet"
+MAX_COLUMNS = 1000
 
 
 class MissingColumns(UserError):
@@ -110,6 +111,10 @@ class Wanted:
 
     def fits(self, headers: Sequence[str]) -> bool:
         return all(self.has(column, headers) for column in self.required)
+
+    def limit_width(self, headers: Sequence[str]) -> None:
+        if len(headers) > MAX_COLUMNS:
+            raise UserError(f"{self.path} has over the limit of {MAX_COLUMNS:,} columns")
 
     def is_free_text(self, header: str) -> bool:
         wanted = (column for column in _TEXT_COLUMNS if column in self.required)

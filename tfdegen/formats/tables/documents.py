@@ -8,8 +8,6 @@ from tfdegen.errors import UserError
 from tfdegen.formats import text
 from tfdegen.formats.tables.columns import Grid, Wanted
 
-MAX_KEYS = 1000
-
 
 class Lines(NamedTuple):
     """The documents of JSON Lines, by line number."""
@@ -42,8 +40,7 @@ def read(document: Any, wanted: Wanted) -> Grid:
             keys = " and ".join(wanted.required)
             raise UserError(f"{wanted.path}, {unit} {number}: expected an object with {keys}")
     headers = list({key: None for entry in entries.values() for key in entry})
-    if len(headers) > MAX_KEYS:
-        raise UserError(f"{wanted.path} has over the limit of {MAX_KEYS:,} different keys")
+    wanted.limit_width(headers)
     if not entries:
         headers = list(wanted.required)
     if not wanted.fits(headers):

@@ -25,6 +25,7 @@ def find_start(rows: Sequence[list[str]], wanted: Wanted) -> Start | None:
     for number, cells in enumerate(rows):
         if wanted.fits(cells):
             width = max(place for place, cell in enumerate(cells) if cell) + 1
+            wanted.limit_width(cells[:width])
             return Start(False, number, cells[:width])
     if wanted.headless and not wanted.choice.headers.keys() & set(wanted.headless):
         for number, cells in enumerate(rows):
