@@ -58,14 +58,14 @@ def prepare(materials: Materials, *runs: str) -> None:
             ]
             train(config.load("captioning/flickr8k_gru", changes), workdir, folder / "flickr8k")
         task = catalogue.load(workdir)
-        features = task.stimuli("train", np.arange(timing.SWEPT))["features"]
+        features = task.data.stimuli("train", np.arange(timing.SWEPT))["features"]
         _save(
             materials.arrays(workdir.name),
             task,
             features=features,
             words=["", *task.facts["words"]],
         )
-    references = task._photographs("train").captions[: timing.SWEPT]  # type: ignore[attr-defined]
+    references = task.data.photographs("train").captions[: timing.SWEPT]  # type: ignore[attr-defined]
     (folder / "references.json").write_text(json.dumps(references))
     export(materials.captioners[0], folder / "export")
     encoder = vgg16.load(vgg16.find_weights(vgg16.PAPER_WEIGHTS)[1])

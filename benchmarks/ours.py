@@ -44,7 +44,7 @@ def train(materials: Materials, name: str) -> Timing:
     with strategy.scope():
         task = untrained(materials, name)
     size, steps = task.config.training.batch_size, timing.STEPS.get(name, timing.AGREEMENT_STEPS)
-    total, count = task.measure(task.training_batch(np.arange(size)), training=False)["loss"]
+    total, count = task.totals(task.training_batch(np.arange(size)), training=False)["loss"]
     advance, batches = step.Step(task, task.config.training, strategy), loop.batches(task, size, 0)
     advance(next(batches), 0, False)
     counts: list[float] = []
@@ -55,23 +55,37 @@ def train(materials: Materials, name: str) -> Timing:
 
 
 def decode(materials: Materials, rate: str) -> Timing:
-    from tfdegen.tasks import catalogue
+    from tfdegen import models
 
-    task, rows = catalogue.load(materials.captioners[0]), np.arange(timing.DECODED)
-    intact = task.answer_rows("train", rows[:500], Lesion())["caption"].tolist()
-    seconds = timing.repeat(lambda: task.answer_rows("train", rows, Lesion(strength=float(rate))))
+    model, rows = models.load_run(materials.captioners[0]), np.arange(timing.DECODED)
+
+    def describe(rows: np.ndarray, lesion: Lesion) -> np.ndarray:
+        return model.predict("describe", [model.data.stimuli("train", rows)], lesion)["caption"]
+
+    intact = describe(rows[:500], Lesion()).tolist()
+    seconds = timing.repeat(lambda: describe(rows, Lesion(strength=float(rate))))
     return Timing(len(rows), seconds, intact[:50])
 
 
 def sweep(materials: Materials) -> Timing:
-    """The whole job, so also the intervals, the speech measures and the report."""
+    """The whole job, so also the intervals, the speech measures and the report.
+
+    The peer matches no severities, so neither does this.
+    """
     from tfdegen.jobs.sweep import sweep
 
     rows, study = [], read_study("dropout")
     with tempfile.TemporaryDirectory() as scratch:
         seconds = timing.repeat(
             lambda: rows.extend(
-                sweep(materials.captioners, Path(scratch), study, split="train", count=timing.SWEPT)
+                sweep(
+                    materials.captioners,
+                    Path(scratch),
+                    study,
+                    split="train",
+                    count=timing.SWEPT,
+                    match=False,
+                )
             ),
             times=1,
         )

@@ -62,16 +62,18 @@ def test_config_mistakes_are_named(assignment, message):
 def test_a_lesion_from_flags_or_a_file(tmp_path):
     (tmp_path / "lesion.yaml").write_text("kind: removal\nunits: [3, 5]\nsite: output\n")
     expected = lesion.Lesion("removal", site="output", units=(3, 5), seed=4)
-    assert lesion.choose("kind=removal,units=[3,5],site=output", None, 4) == expected
-    assert lesion.choose(str(tmp_path / "lesion.yaml"), None, 4) == expected
-    assert lesion.choose(None, 0.3, None) == lesion.Lesion("dropout", 0.3, "state", "step")
+    assert lesion.choose(["kind=removal,units=[3,5],site=output"], None, 4).first == expected
+    assert lesion.choose([str(tmp_path / "lesion.yaml")], None, 4).first == expected
+    assert lesion.choose([], 0.3, None).first == lesion.Lesion("dropout", 0.3, "state", "step")
     for wrong in ["kind=stroke", "strength=2", "kind=pruning,schedule=step", "noise", "units=[1]"]:
         with pytest.raises(UserError):
-            lesion.choose(wrong, None, None)
+            lesion.choose([wrong], None, None)
 
 
 def test_the_bundled_study_has_every_kind():
-    assert {each.kind for each in lesion.read_study("all_kinds").conditions(0)} == set(lesion.KINDS)
+    assert {each.first.kind for each in lesion.read_study("all_kinds").conditions(0)} == set(
+        lesion.KINDS
+    )
 
 
 def test_workers_from_tf_config_and_slurm(monkeypatch):

@@ -7,12 +7,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from tests.toys import ask
+from tfdegen import models
 from tfdegen.errors import UserError
 from tfdegen.jobs.train import train
 from tfdegen.lesion import Lesion
 from tfdegen.store.runs import Run
 from tfdegen.store.sweeps import Sweep
-from tfdegen.tasks import catalogue
 
 STORED = Path(__file__).parent / "stored" / "version_1"
 EXPECTED = json.loads((STORED / "expected.json").read_text())
@@ -24,10 +25,10 @@ def stored(tmp_path):
 
 
 def test_a_captioner_and_its_records_give_the_same_patients_and_resume(stored):
-    task, rows = catalogue.load(stored / "captioner", stored / "records"), np.arange(3)
+    model, rows = models.load_run(stored / "captioner", stored / "records"), np.arange(3)
     for kind, expected in EXPECTED["captioner"].items():
         assert (
-            task.answer_rows("validation", rows, Lesion(kind, 0.5, seed=1))["caption"].tolist()
+            ask(model, "validation", rows, Lesion(kind, 0.5, seed=1))["caption"].tolist()
             == expected
         )
     assert train(
@@ -37,8 +38,8 @@ def test_a_captioner_and_its_records_give_the_same_patients_and_resume(stored):
 
 def test_an_agreement_network_scores_stored_and_fresh_scenes_alike(stored):
     for data_dir in (stored / "scenes", None):
-        task = catalogue.load(stored / "agreement", data_dir)
-        scores = task.answer_rows("validation", np.arange(4), Lesion())["agreement"]
+        model = models.load_run(stored / "agreement", data_dir)
+        scores = ask(model, "validation", np.arange(4), Lesion())["agreement"]
         np.testing.assert_allclose(scores, EXPECTED["agreement"], atol=1e-5)
 
 
@@ -51,7 +52,7 @@ def test_a_generated_set_is_judged_as_it_was_labelled(stored, tfdegen):
 
 def test_a_sweep(stored):
     sweep = Sweep.open(stored / "sweep")
-    assert [sweep.read(*each).measures["bleu_4"] for each in sweep.conditions()] == EXPECTED[
+    assert [sweep.read(*each).estimates["bleu_4"].value for each in sweep.conditions()] == EXPECTED[
         "bleu_4"
     ]
 
@@ -62,11 +63,11 @@ def test_a_sweep(stored):
         ("captioner/run.json", lambda folder: Run.open(folder / "captioner")),
         (
             "records/manifest.json",
-            lambda folder: catalogue.load(folder / "captioner", folder / "records").splits(),
+            lambda folder: models.load_run(folder / "captioner", folder / "records").data.splits(),
         ),
         (
             "scenes/validation/manifest.json",
-            lambda folder: catalogue.load(folder / "agreement", folder / "scenes").split_size(
+            lambda folder: models.load_run(folder / "agreement", folder / "scenes").data.size(
                 "validation"
             ),
         ),
@@ -75,7 +76,7 @@ def test_a_sweep(stored):
 )
 def test_a_newer_version_is_refused(stored, record, opener):
     (stored / record).write_text(
-        json.dumps(json.loads((stored / record).read_text()) | {"format_version": 2})
+        json.dumps(json.loads((stored / record).read_text()) | {"format_version": 99})
     )
-    with pytest.raises(UserError, match=r"format version 2.*upgrade"):
+    with pytest.raises(UserError, match=r"format version 99.*upgrade"):
         opener(stored)

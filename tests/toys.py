@@ -62,6 +62,14 @@ def toy_config(*assignments):
     return config.from_document(document, "toy")
 
 
+def ask(model, split, rows, lesions=None):
+    """What the model's default evaluation gets for these rows."""
+    from tfdegen import evaluations
+
+    evaluation = next(iter(evaluations.offered(model).values()))(model.data, split, np.array(rows))
+    return evaluations.Examination(model, evaluation).ask(lesions).columns
+
+
 def weights_in(checkpoint):
     with np.load(checkpoint) as arrays:
         return {name: arrays[name] for name in arrays if name != "progress"}
@@ -94,10 +102,10 @@ def toy_run(toy_data, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def toy_task(toy_run):
-    from tfdegen.tasks import catalogue
+def toy_model(toy_run):
+    from tfdegen import models
 
-    return catalogue.load(toy_run)
+    return models.load_run(toy_run)
 
 
 @pytest.fixture(scope="session")

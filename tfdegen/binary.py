@@ -2,15 +2,17 @@
 
 import errno
 import json
+import math
 import os
 import signal
 import sys
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, Protocol
 
 from absl import flags
 
-from tfdegen import machine
+from tfdegen import machine, plugins
 from tfdegen.errors import UserError
 
 HELP_FLAGS = {"-h", "-help", "--help", "--helpfull", "--helpshort"}
@@ -32,6 +34,9 @@ def execute(program: str, binary: Binary, argv: Sequence[str]) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     values = flags.FlagValues()
     binary.define_flags(values)
+    flags.DEFINE_multi_string(
+        "plugin", [], "A Python file that adds lesion kinds, measures or evaluations.", values
+    )
     argument_names = getattr(binary, "ARGUMENTS", "")
     if HELP_FLAGS.intersection(argv):
         print(f"{binary.__doc__}\n\nusage: {program} [flags] {argument_names}".rstrip())
@@ -44,6 +49,8 @@ def execute(program: str, binary: Binary, argv: Sequence[str]) -> int:
         if bool(arguments) != bool(argument_names):
             problem = f"unexpected '{arguments[0]}'" if arguments else f"give {argument_names}"
             raise UserError(f"{problem}; see {program} --help")
+        for plugin in values.plugin:
+            plugins.load(Path(plugin))
         binary.run(values, arguments)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -70,6 +77,11 @@ def print_json(document: Mapping[str, Any]) -> None:
 
 def _parse(program: str, values: flags.FlagValues, argv: Sequence[str]) -> list[str]:
     try:
-        return values([program, *argv])[1:]
+        arguments = values([program, *argv])[1:]
     except flags.Error as error:
         raise UserError(f"{str(error).rstrip('.')}; see {program} --help") from None
+    # NaN passes every bound that a flag has.
+    for name, value in values.flag_values_dict().items():
+        if isinstance(value, float) and not math.isfinite(value):
+            raise UserError(f"--{name}={value} is not a finite number; see {program} --help")
+    return arguments

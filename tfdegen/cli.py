@@ -12,6 +12,7 @@ COMMANDS = {
     "train": "train a network from a config, or resume",
     "evaluate": "score a trained network, intact or lesioned",
     "sweep": "score many lesions, and write tables and a report",
+    "sites": "list where a model can be damaged, and what it can be asked",
     "recover": "train on with a lesion in place, and plot what returns",
     "cohort": "have simulated patients and controls describe the same pictures",
     "fit": "rank a sweep's lesions by closeness to a transcript",

@@ -9,11 +9,12 @@ from pydantic import Field
 
 from tfdegen.errors import UserError
 from tfdegen.formats import schema
-from tfdegen.lesion import Lesion, Seed
+from tfdegen.lesion import Condition, Lesion, Seed
 
 Count = Annotated[int, Field(ge=1)]
 Rate = Annotated[float, Field(ge=0, lt=1)]
 Amount = Annotated[float, Field(ge=0)]
+_NOTHING = schema.Settings()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -96,7 +97,7 @@ class SceneDecoder(Decoder, Vision):
 
 
 @dataclasses.dataclass(frozen=True)
-class Judge(Words, Vision):
+class Agreement(Words, Vision):
     """An agreement network. The defaults are the original's."""
 
     cell: Literal["gru", "lstm"] = "lstm"
@@ -156,10 +157,10 @@ class Recovery(schema.Settings):
     """Start from another run's best weights, and train on with a lesion in place for good."""
 
     workdir: str
-    lesion: Lesion
+    lesion: Lesion | tuple[Lesion, ...]
 
     def __post_init__(self) -> None:
-        if not self.lesion.is_lasting:
+        if not all(each.is_lasting for each in Condition.of(self.lesion)):
             raise ValueError("recovery needs a lesion with the patient or progressive schedule")
 
 
@@ -167,8 +168,9 @@ class Recovery(schema.Settings):
 class Config(schema.Settings):
     task: str
     seed: Seed = 0
-    model: Any = None
-    data: Any = None
+    # Each task's config narrows these two.
+    model: schema.Settings = _NOTHING
+    data: schema.Settings = _NOTHING
     training: Training = Training()
     recovery: Recovery | None = None
 
@@ -180,27 +182,24 @@ class TextConfig(Config):
 
 
 @dataclasses.dataclass(frozen=True)
-class SceneCaptioningConfig(Config):
-    model: SceneDecoder = SceneDecoder()
-    data: Scenes = Scenes()
-
-
-@dataclasses.dataclass(frozen=True)
-class AgreementConfig(Config):
-    model: Judge = Judge()
-    data: Scenes = Scenes()
-
-
-@dataclasses.dataclass(frozen=True)
-class RecognitionConfig(Config):
+class SceneConfig(Config):
     model: Vision = Vision()
     data: Scenes = Scenes()
 
 
 @dataclasses.dataclass(frozen=True)
-class GameConfig(Config):
+class SceneCaptioningConfig(SceneConfig):
+    model: SceneDecoder = SceneDecoder()
+
+
+@dataclasses.dataclass(frozen=True)
+class AgreementConfig(SceneConfig):
+    model: Agreement = Agreement()
+
+
+@dataclasses.dataclass(frozen=True)
+class GameConfig(SceneConfig):
     model: Game = Game()
-    data: Scenes = Scenes()
 
 
 TASKS: dict[str, type[Config]] = {
@@ -208,7 +207,7 @@ TASKS: dict[str, type[Config]] = {
     "language_model": TextConfig,
     "scene_captioning": SceneCaptioningConfig,
     "agreement": AgreementConfig,
-    "recognition": RecognitionConfig,
+    "recognition": SceneConfig,
     "reference_game": GameConfig,
 }
 

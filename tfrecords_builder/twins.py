@@ -4,10 +4,8 @@ import collections
 from collections.abc import Iterable, Mapping
 
 from tfdegen.data.records import Stored
+from tfdegen.data.splits import are_too_many_twins
 from tfdegen.errors import UserError
-
-# Scraped collections hold a few copies. More than both of these is a mistake in the lists.
-_FEW, _FEW_SHARE = 3, 0.05
 
 
 class Twins:
@@ -33,7 +31,7 @@ class Twins:
             reasons[image.file_name] = f"also in {split}"
             self._found[split].add(image.fingerprint)
             count, smaller = len(self._found[split]), self._smaller[split]
-            if count > min(max(_FEW, _FEW_SHARE * smaller), smaller / 2):
+            if are_too_many_twins(count, smaller):
                 raise UserError(
                     f"{count:,} or more of the '{self._name}' pictures are also in '{split}' "
                     f"({image.file_name} is its {original}), which would inflate every score; give "

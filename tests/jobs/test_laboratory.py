@@ -8,14 +8,14 @@ import pylangacq
 import pytest
 from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 
-from tests.toys import toy_caption, weights_in
+from tests.toys import ask, toy_caption, weights_in
+from tfdegen import models
+from tfdegen.evaluations import Examination
 from tfdegen.formats.text import read_json
 from tfdegen.jobs.cohort import cohort
 from tfdegen.jobs.recover import recover
 from tfdegen.jobs.sweep import sweep
 from tfdegen.lesion import Lesion, Series, Study
-from tfdegen.scoring.matching import at_matched_accuracy
-from tfdegen.tasks import catalogue, examining
 
 STUDY = Study(
     (Series("dropout", (0, 0.6)), Series("attenuation", (0, 0.9)), Series("pruning", (0, 0.9))),
@@ -67,25 +67,25 @@ def test_a_sweeps_rows_are_what_evaluate_gives(swept, toy_run, tfdegen):
     page = (swept / "report.html").read_text()
     assert page.count("data:image/jpeg") == 12
     assert any(toy_caption(number) in page for number in range(12))
-    trial = EventAccumulator(str(swept / "tensorboard/conditions/0001")).Reload()
+    trial = EventAccumulator(str(swept / "tensorboard/conditions/toy/dropout/0.6")).Reload()
     assert trial.PluginTagToContent("hparams")
     assert "bleu_4" in trial.Tags()["tensors"]
 
 
 def test_an_interrupted_sweep_resumes_to_the_same_results(swept, toy_run, tmp_path, monkeypatch):
-    original, examined = examining.examine, []
+    original, examined = Examination.ask, []
 
-    def failing_once(task, split, count, lesion, *rest):
-        examined.append(lesion)
+    def failing_once(examination, lesions):
+        examined.append(lesions)
         if len(examined) == 3:
             raise KeyboardInterrupt
-        return original(task, split, count, lesion, *rest)
+        return original(examination, lesions)
 
-    monkeypatch.setattr(examining, "examine", failing_once)
+    monkeypatch.setattr(Examination, "ask", failing_once)
     with pytest.raises(KeyboardInterrupt):
         sweep([toy_run], tmp_path, STUDY)
     assert not (tmp_path / "results.csv").exists()
-    sweep([toy_run], tmp_path, STUDY)
+    sweep([toy_run], tmp_path, STUDY, match=False)
     assert len(examined) == 4 + 1
     assert table(tmp_path / "results.csv") == table(swept / "results.csv")
 
@@ -104,30 +104,12 @@ def test_results_are_not_overwritten(swept, toy_run, tmp_path, tfdegen):
     (tmp_path / "results.csv").write_text("mine")
     for folder, message in [
         (swept, "results for other lesions"),
-        (tmp_path, "already has a results.csv"),
+        (tmp_path, "results.csv was not written by"),
     ]:
         status, _, errors = tfdegen("sweep", f"--workdir={toy_run}", f"--output_dir={folder}")
         assert status == 2
         assert message in errors
     assert (tmp_path / "results.csv").read_text() == "mine"
-
-
-def test_matching_interpolates_between_strengths():
-    def row(strength, accuracy, other):
-        banded = {"a": accuracy, "a_low": accuracy - 10, "a_high": accuracy + 10}
-        return {
-            "run": "r",
-            "lesion": "l",
-            "strength": strength,
-            **banded,
-            "b": other,
-            "b_low": other - 1,
-            "b_high": other + 1,
-        }
-
-    half = at_matched_accuracy([row(0, 100, 0), row(2, 0, 20)], "a")[1]
-    values = [half[key] for key in ("share_of_intact", "strength", "b", "b_low", "b_high")]
-    assert values == pytest.approx([0.5, 1, 10, 7, 13], abs=0.05)
 
 
 def test_a_cohorts_transcripts_are_valid_and_fit_their_own_lesion(
@@ -158,7 +140,7 @@ def test_a_cohorts_transcripts_are_valid_and_fit_their_own_lesion(
 
 @pytest.mark.parametrize("lesion", [Lesion("pruning", 0.8), Lesion("removal", 0.4)])
 def test_recovery_regains_accuracy_with_the_lesion_still_in_place(
-    toy_run, toy_task, tmp_path, lesion
+    toy_run, toy_model, tmp_path, lesion
 ):
     run, _ = recover(toy_run, tmp_path, lesion, ["training.steps=90"])
     curve = [entry["validation"]["bleu_4"] for entry in read_json(run.history)]
@@ -170,7 +152,7 @@ def test_recovery_regains_accuracy_with_the_lesion_still_in_place(
         )
         return
     # The removed units feed nothing, so damaging them again changes nothing.
-    task, rows = catalogue.load(tmp_path), np.arange(60)
-    again = examining.resolve(toy_task, lesion)
-    said = [task.answer_rows("test", rows, each)["caption"].tolist() for each in (Lesion(), again)]
+    model, rows = models.load_run(tmp_path), np.arange(60)
+    again = toy_model.with_units_named(lesion)
+    said = [ask(model, "test", rows, each)["caption"].tolist() for each in (Lesion(), again)]
     assert said[0] == said[1]

@@ -6,10 +6,10 @@ import pytest
 import tensorflow as tf
 
 from tfdegen import config
-from tfdegen.lesion import SITES
+from tfdegen.lesion import Lesion, Site
+from tfdegen.lesion.hooks import Hooks, attach
 from tfdegen.nn import decoding
 from tfdegen.nn.captioner import Captioner
-from tfdegen.nn.damage import Damage, dropouts
 
 FEATURES = np.random.default_rng(0).normal(size=(5, 6)).astype(np.float32)
 ROWS = np.arange(5, dtype=np.int32)
@@ -24,7 +24,10 @@ def captioner(words=7, **options):
 
 
 def damage(rate=0.0, count=5):
-    return Damage(dropouts(dict.fromkeys(SITES, rate), 1), tf.range(count, dtype=tf.int64))
+    sites = dict.fromkeys(["features", "first_state", "embedding", "state", "output"], Site(0))
+    return Hooks(
+        attach([Lesion("dropout", rate, "*", seed=1)], sites), tf.range(count, dtype=tf.int64)
+    )
 
 
 def word_by_word(network, targets, lengths, harm):

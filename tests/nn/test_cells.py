@@ -96,3 +96,11 @@ def test_padding_is_skipped_and_the_model_survives_saving(kind, tmp_path):
 def test_a_bad_rate_is_echoed():
     with pytest.raises(ValueError, match=r"inference_dropout.*1\.5"):
         GRUCell(4, inference_dropout=1.5)
+
+
+def test_a_new_rate_reaches_a_model_that_has_already_predicted():
+    layer = keras.layers.RNN(GRUCell(200, seed=0), return_sequences=True)
+    model = keras.Sequential([keras.Input((5, 3)), layer])
+    for rate in (0, 0.5, 0):
+        layer.cell.inference_dropout = rate
+        assert np.mean(model.predict(INPUTS, verbose=0) == 0) == pytest.approx(rate, abs=0.03)

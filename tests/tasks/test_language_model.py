@@ -1,13 +1,12 @@
 import numpy as np
 
-from tests.toys import serve, toy_caption
-from tfdegen import config
+from tests.toys import ask, serve, toy_caption
+from tfdegen import config, models
 from tfdegen.jobs.evaluate import evaluate
 from tfdegen.jobs.export import export
 from tfdegen.jobs.train import train
 from tfdegen.lesion import Lesion
 from tfdegen.reporting import chat
-from tfdegen.tasks import catalogue
 
 
 def test_it_learns_transcripts_down_to_their_entropy_and_takes_lesions(tmp_path):
@@ -29,7 +28,7 @@ def test_it_learns_transcripts_down_to_their_entropy_and_takes_lesions(tmp_path)
     _, lesioned = evaluate(tmp_path / "run", lesion=Lesion("weight_noise", 2))
     assert floor <= intact["perplexity"] < 1.05 * floor < lesioned["perplexity_low"]
 
-    said = catalogue.load(tmp_path / "run").answer_rows("test", np.arange(24), Lesion())["caption"]
+    said = ask(models.load_run(tmp_path / "run"), "test", np.arange(24), Lesion())["caption"]
     assert len(set(said) & set(sentences)) > 6
     version = export(tmp_path / "run", tmp_path / "export")
     served = serve(version, utterance=range(24), inference_dropout=[0] * 24, seed=[0] * 24)

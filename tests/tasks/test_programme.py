@@ -6,22 +6,28 @@ import json
 import numpy as np
 import pytest
 
-from tests.toys import serve
-from tfdegen import config
+from tests.toys import ask, serve
+from tfdegen import config, evaluations, models
 from tfdegen.errors import UserError
+from tfdegen.evaluations.validation import Validation
 from tfdegen.jobs.evaluate import evaluate
 from tfdegen.jobs.export import export
 from tfdegen.jobs.most import most
 from tfdegen.jobs.probe import probe
 from tfdegen.jobs.train import train
 from tfdegen.lesion import Lesion, Series, Study
+from tfdegen.models.run import RunModel
+from tfdegen.scoring import measures
+from tfdegen.scoring.answers import Answers
 from tfdegen.shapeworld.generation.suites import Suite
 from tfdegen.shapeworld.world import rendering
 from tfdegen.store.runs import Run
 from tfdegen.tasks import catalogue
 
 BRIEF = ["training.batch_size=16", "training.validation_examples=32", "training.warmup_steps=0"]
+SMALL = ["model.units=48", "model.embedding_size=16"]
 TINY = "worlds: {objects: [1, 1], resolution: 16, size: [0.4, 0.5]}\n"
+LARGE = TINY.replace("}", ", colors: [red, blue], shapes: [square, cross]}")
 ONE_OBJECT = (
     "worlds: {objects: [1, 1], resolution: 16, colors: [red, blue], shapes: [square, cross]}"
 )
@@ -59,17 +65,16 @@ def test_the_players_find_a_code_that_a_lesion_of_the_sender_destroys(game):
     assert blind["message_entropy"] == 0
     assert blind["success"] == pytest.approx(0.5, abs=0.08)
     _, noise = evaluate(game, "noise", count=400)
-    # Both players see the same noise, so a code can be above chance on it by accident.
-    assert noise["success_high"] < scores["success_low"]
+    assert noise["success"] < 0.7
     assert noise["topographic_similarity"] is None
 
 
 def test_the_exported_players_say_what_the_run_says(game, tmp_path):
-    task = catalogue.load(game)
-    rounds = task.stimuli("withheld", np.arange(6))["images"]
+    task = models.load_run(game)
+    rounds = task.data.stimuli("withheld", np.arange(6))["images"]
     image, distractor = ([rendering.png(each) for each in rounds[:, n]] for n in (0, 1))
     served = serve(export(game, tmp_path), image=image, distractor=distractor)
-    for name, values in task.answer_rows("withheld", np.arange(6), Lesion()).items():
+    for name, values in ask(task, "withheld", np.arange(6), Lesion()).items():
         assert np.array_equal(served[name], values)
 
 
@@ -127,31 +132,49 @@ def test_the_most_experiment_finds_a_blind_network_at_chance(tmp_path_factory, t
 
 
 def test_accuracy_is_broken_down_by_quantifier_and_by_unseen_count():
-    from tfdegen.tasks.task import Answers
-
-    task = catalogue.create(Run(None, config.load("shapeworld/quantifiers"), None, {}))
-    examples, rows = task.source.records("test", 400), np.arange(400)
+    model = RunModel(catalogue.create(Run(None, config.load("shapeworld/quantifiers"), None, {})))
+    evaluation, rows = evaluations.choose([model], split="test", count=400), np.arange(400)
+    examination, examples = evaluations.Examination(model, evaluation), evaluation.examples
     fails = np.array([caption.startswith("Most") for caption in examples.captions[:, 0]])
     answers = Answers({"agreement": examples.labels[:, 0] ^ fails}, rows, np.zeros_like(rows))
-    with task.scorer("test", 400, thorough=True) as score:
-        scores = score(answers)
+    scores = measures.flatten(examination.estimates(examination.mark(answers)))
     assert (scores["accuracy_quantifier_most"], scores["accuracy_quantifier_at_most"]) == (0, 1)
     assert scores["accuracy_objects_8"] == 1 - fails[examples.worlds.count == 8].mean()
 
 
-def test_only_agreement_learns_another_language():
-    def create(name):
-        return catalogue.create(Run(None, config.load(name, ["data.dataset=german"]), None, {}))
+def test_the_main_experiment_runs_in_german(tmp_path_factory):
+    dataset = LARGE + "captions: {language: german, constructions: {existential: 1}}"
+    run = trained(tmp_path_factory, "shapeworld/demo", dataset, "training.steps=250", *SMALL)
+    assert "ein" in " ".join(ask(models.load_run(run), "test", range(8))["caption"])
+    intact, damaged = (evaluate(run, lesion=Lesion(strength=p), count=100)[1] for p in (0, 0.9))
+    assert intact["true_rate"] > 0.8 > 0.4 > damaged["true_rate"]
 
-    assert "größer" in create("shapeworld/multishape_best").vocabulary.words
-    with pytest.raises(UserError, match="needs plain English"):
-        create("shapeworld/demo")
+
+def test_a_scene_captioner_says_what_it_sees(tmp_path_factory):
+    """Most sentences here name a colour or a shape, so that one said blindly is often false."""
+    dataset = LARGE + "captions: {constructions: {existential: 1}}"
+    run = trained(tmp_path_factory, "shapeworld/demo", dataset, "training.steps=250", *SMALL)
+    blind = Lesion("attenuation", 1, "features")
+    seeing, guessing = (evaluate(run, lesion=each, count=200)[1] for each in (None, blind))
+    assert seeing["true_rate"] > 0.9
+    assert seeing["informativeness"] > 0.9
+    assert guessing["true_rate"] < 0.7 or guessing["informativeness"] < 0.1
+    assert evaluate(run, evaluation="comprehension", count=200)[1]["accuracy_low"] > 0.55
+
+
+def test_an_english_run_refuses_german_records(colours, tfdegen, tmp_path):
+    flags = [f"--dataset={colours.parent / 'data.yaml'}", "--set=captions.language=german"]
+    flags += ["--count=8", "--split=test", "--format=tfrecord", f"--output_dir={tmp_path}"]
+    assert tfdegen("generate", *flags)[0] == 0
+    with pytest.raises(UserError, match=r"is in german, and .* learnt english"):
+        evaluate(colours, data_dir=tmp_path)
 
 
 def test_a_judges_answer_is_right_or_wrong_and_mistakes_are_shown_first(colours):
     task = catalogue.load(colours)
-    accuracy = task.validate()["validation"]["accuracy"]
-    verdicts = [text.splitlines()[-1] for _, text in task.samples()]
+    validation = Validation(task)
+    accuracy = validation.scores()["validation"]["accuracy"]
+    verdicts = [text.splitlines()[-1] for _, text in validation.samples()]
     mistakes = round((1 - accuracy) * task.config.training.validation_examples)
     assert verdicts == (["wrong"] * mistakes + ["right"] * 8)[:8]
 
@@ -159,7 +182,7 @@ def test_a_judges_answer_is_right_or_wrong_and_mistakes_are_shown_first(colours)
 def test_recognitions_score_is_the_accuracy_that_training_validated(tmp_path_factory):
     workdir = trained(tmp_path_factory, "shapeworld/recognition", ONE_OBJECT, "training.steps=30")
     task = catalogue.load(workdir)
-    validated = task.validate()["validation"]["accuracy"]
+    validated = Validation(task).scores()["validation"]["accuracy"]
     _, scores = evaluate(workdir, "validation", count=task.config.training.validation_examples)
     assert scores["accuracy"] == pytest.approx(validated)
     assert validated > 0.1

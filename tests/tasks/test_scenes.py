@@ -5,8 +5,8 @@ import csv
 import numpy as np
 import pytest
 
-from tests.toys import serve, weights_in
-from tfdegen import config, shapeworld
+from tests.toys import ask, serve, weights_in
+from tfdegen import config, models, shapeworld
 from tfdegen.jobs.evaluate import evaluate
 from tfdegen.jobs.export import export
 from tfdegen.jobs.train import train
@@ -60,7 +60,10 @@ def test_the_original_network_layer_for_layer():
         "verdict/kernel": (512, 1),
     }
     assert sum(np.prod(weight.shape) for weight in task.network.weights) == 2_409_505 + 32 * words
-    assert task.network.training_dropouts() == {"state": 0, "output": 0.25}
+    assert [str(each) for each in task.network.own_lesions(True, 0)] == [
+        "dropout@output 0.25",
+        "intact",
+    ]
     assert (task.config.training.batch_size, task.config.model.object_loss) == (64, 0)
 
 
@@ -83,8 +86,8 @@ def test_a_verdict_depends_on_its_own_picture_and_words_alone(colours, change):
     batch = task.training_batch(np.arange(4))
 
     def logits(pixels, tokens):
-        damage = task.damage([], np.zeros(tokens.shape[:2], np.int64))
-        return task.network.logits(task._see(pixels, False), tokens, damage).numpy()
+        hooks = task.hooks([], np.zeros(tokens.shape[:2], np.int64))
+        return task.network.logits(task._see(pixels, False), tokens, hooks).numpy()
 
     together = logits(batch["images"], batch["tokens"])
     padded = np.pad(batch["tokens"][2:3, 1:2], [(0, 0), (0, 0), (0, 5)])
@@ -106,15 +109,11 @@ def test_agreement_is_learnt_broken_down_and_lost_to_a_lesion(judge_run):
 def test_the_agreement_export_takes_raw_sentences_and_is_the_same_patient(
     judge_run, tmp_path, lesion
 ):
-    task, rows = catalogue.load(judge_run), np.arange(6)
-    expected = task.answer_rows("test", rows, lesion)["agreement"]
-    assert not np.allclose(
-        expected, task.answer_rows("test", rows, Lesion())["agreement"], atol=1e-3
-    )
-    images = [picture.image for picture in task.pictures("test", rows)]
-    sentences = [
-        f"  Surely {text.upper()}" for text in task.source.take("test", rows).captions[:, 0]
-    ]
+    task, rows = models.load_run(judge_run), np.arange(6)
+    expected = ask(task, "test", rows, lesion)["agreement"]
+    assert not np.allclose(expected, ask(task, "test", rows, Lesion())["agreement"], atol=1e-3)
+    images = [picture.image for picture in task.data.pictures("test", rows)]
+    sentences = [f"  Surely {text.upper()}" for text in task.data.take("test", rows).captions[:, 0]]
     served = serve(export(judge_run, tmp_path, lesion), image=images, caption=sentences)
     np.testing.assert_allclose(served["agreement"], expected, atol=1e-5)
     assert served["unknown_words"].tolist() == [1] * 6
@@ -158,7 +157,7 @@ def test_the_demo_writes_everything_and_its_export_agrees_with_caption(demo, tmp
         assert float(row["complete_rate"]) <= float(row["true_rate"])
     assert float(rows[0]["ungrammatical_rate"]) < 0.5 < float(rows[4]["ungrammatical_rate"])
 
-    (picture,) = catalogue.load(demo).pictures("test", [0])
+    (picture,) = models.load_run(demo).data.pictures("test", [0])
     (tmp_path / "scene.png").write_bytes(picture.image)
     _, line, _ = tfdegen(
         "caption",

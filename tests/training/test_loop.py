@@ -8,9 +8,10 @@ import pytest
 import tensorflow as tf
 from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 
-from tests.toys import toy_caption, toy_config, weights_in, write_toy_records
+from tests.toys import ask, toy_caption, toy_config, weights_in, write_toy_records
 from tfdegen import config
 from tfdegen.errors import UserError
+from tfdegen.evaluations.validation import Validation
 from tfdegen.formats.text import read_json
 from tfdegen.jobs.train import train
 from tfdegen.lesion import Lesion
@@ -36,8 +37,8 @@ def unbroken(toy_data, tmp_path_factory):
     return Run.open(workdir)
 
 
-def test_the_toy_task_is_learnt(toy_task):
-    captions = toy_task.answer_rows("test", np.arange(60), Lesion())["caption"]
+def test_the_toy_task_is_learnt(toy_model):
+    captions = ask(toy_model, "test", np.arange(60), Lesion())["caption"]
     assert captions.tolist() == [toy_caption(number) for number in range(60)]
 
 
@@ -89,8 +90,8 @@ def test_early_stopping_keeps_the_best_checkpoint_and_more_patience_goes_on(
     # The first two that bring no gain are within the warm-up.
     values = iter([3.0, 4.0, 5.0, 1.0, 2.0, 1.5, 0.0, 1.0, 1.0, 1.0])
     scores = ({"validation": {"loss": 1.0, monitor: sign * value}} for value in values)
-    monkeypatch.setattr(Captioning, "validate", lambda _: next(scores))
-    monkeypatch.setattr(Captioning, "samples", lambda _: [])
+    monkeypatch.setattr(Validation, "scores", lambda _: next(scores))
+    monkeypatch.setattr(Validation, "samples", lambda _: [])
     changes = [
         "training.evaluate_every=1",
         "training.warmup_steps=3",
@@ -142,11 +143,11 @@ def test_damaged_files_are_named(toy_run, toy_data, tmp_path):
     first_record = 16 + int.from_bytes(shard.read_bytes()[:8], "little")
     shard.write_bytes(shard.read_bytes()[:first_record])
     with pytest.raises(UserError, match=f"{shard.name} is missing or damaged"):
-        catalogue.load(run, data).stimuli("test", np.arange(1))
+        catalogue.load(run, data).data.stimuli("test", np.arange(1))
     manifest = data / "manifest.json"
     manifest.write_text(manifest.read_text().replace("0" * 64, "1" * 64))
     with pytest.raises(UserError, match="other VGG16 weights"):
-        catalogue.load(run, data).splits()
+        catalogue.load(run, data).data.splits()
     best = Run.open(run).best_checkpoint
     contents = bytearray(best.read_bytes())
     contents[len(contents) // 2] ^= 1

@@ -8,24 +8,34 @@ from tfdegen.bin import options
 
 def define_flags(values: flags.FlagValues) -> None:
     options.define(values, "workdir", "split", "count", "data_dir", "beam_size", "json")
-    options.define(values, *options.LESION)
+    options.define(values, "evaluation", "meteor", *options.LESION)
+    flags.DEFINE_string(
+        "answers", None, "A new CSV file, for each caption or other answer.", values
+    )
 
 
 def run(values: flags.FlagValues, arguments: list[str]) -> None:
     lesion, workdir = options.lesion(values), options.trained(values.workdir)
 
+    from tfdegen import models
     from tfdegen.jobs.evaluate import evaluate
-    from tfdegen.jobs.score import format_scores
+    from tfdegen.reporting import tables
 
+    model = models.load(workdir, options.path(values.data_dir))
     split, scores = evaluate(
-        workdir,
+        model,
         values.split,
         lesion,
         beam_size=values.beam_size,
         count=values.count,
-        data_dir=options.path(values.data_dir),
+        evaluation=values.evaluation,
+        meteor=values.meteor,
+        answers_file=options.path(values.answers),
     )
+    notes = model.notes()
     if values.json:
-        binary.print_json(scores)
-    else:
-        print(f"{workdir}, {split} split, {lesion}\n\n{format_scores(scores)}")
+        binary.print_json({**scores, **({"notes": notes} if notes else {})})
+        return
+    state = [] if notes and lesion.is_intact else [str(lesion)]
+    heading = ", ".join([model.name, f"{split} split", *notes, *state])
+    print(f"{heading}\n\n{tables.as_text(tables.of_scores(scores, model.traits()))}")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from absl import flags
 
 if TYPE_CHECKING:
-    from tfdegen.lesion import Lesion
+    from tfdegen.lesion import Condition
 
 _required = partial(flags.DEFINE_string, default=None, required=True)
 _string = partial(flags.DEFINE_string, default=None)
@@ -18,13 +18,25 @@ _FLAGS: dict[str, Callable[..., object]] = {
     "output_dir": partial(_required, help="The folder to write."),
     "data_dir": partial(_string, help="The run's data, if it has moved since training."),
     "split": partial(_string, help="By default test or, if there is none, validation."),
-    "count": partial(_positive, default=None, help="Use only this many of the split's examples."),
-    "beam_size": partial(_positive, default=1, help="1 decodes greedily."),
+    "count": partial(
+        _positive,
+        default=None,
+        upper_bound=10**7,
+        help="Use only this many of the split's examples.",
+    ),
+    "beam_size": partial(_positive, default=1, upper_bound=1000, help="1 decodes greedily."),
+    "evaluation": partial(
+        _string, help="What to ask the model; `tfdegen sites` lists the choices."
+    ),
+    "meteor": partial(flags.DEFINE_bool, default=True, help="--nometeor skips this slow measure."),
     "inference_dropout": partial(
         flags.DEFINE_float, default=None, help="The paper's lesion: dropout of the state, d_e."
     ),
     "lesion": partial(
-        _string, help="Any lesion: a YAML file, or inline as kind=noise,site=state,strength=0.5."
+        flags.DEFINE_multi_string,
+        default=[],
+        help="Any lesion: a YAML file, or inline as kind=noise,site=state,strength=0.5. "
+        "Repeat it for several.",
     ),
     "seed": partial(
         flags.DEFINE_integer,
@@ -55,13 +67,13 @@ def define(values: flags.FlagValues, *names: str) -> None:
         _FLAGS[name](name, flag_values=values)
 
 
-def lesion(values: flags.FlagValues) -> "Lesion":
+def lesion(values: flags.FlagValues) -> "Condition":
     from tfdegen.lesion import choose
 
     return choose(values.lesion, values.inference_dropout, values.seed)
 
 
-def trained(workdir: str) -> Path:
+def trained(workdir: str | Path) -> Path:
     """Finds a wrong folder before TensorFlow takes its seconds to load."""
     from tfdegen.store.runs import Run
 

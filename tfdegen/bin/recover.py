@@ -12,7 +12,7 @@ def define_flags(values: flags.FlagValues) -> None:
     options.define(
         values, "workdir", "output_dir", "data_dir", "lesion", "seed", "set", "num_replicas"
     )
-    flags.mark_flag_as_required("lesion", values)
+    flags.register_validator("lesion", bool, "give the lesion to recover from", values)
 
 
 def run(values: flags.FlagValues, arguments: list[str]) -> None:

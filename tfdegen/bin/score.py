@@ -53,4 +53,7 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
     if values.json:
         binary.print_json(scores)
     else:
-        print(score.format_scores(scores))
+        from tfdegen.reporting import tables
+        from tfdegen.scoring.captions import WORD_LIMIT
+
+        print(tables.as_text(tables.of_scores(scores, {"max_words": WORD_LIMIT})))

@@ -5,23 +5,33 @@ from pathlib import Path
 from absl import flags
 
 from tfdegen.bin import options
+from tfdegen.errors import UserError
 
 
 def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_list(
-        "workdir", None, "One run, or several with commas between.", values, required=True
+        "workdir", None, "Runs or folders of runs, with commas between.", values, required=True
     )
     flags.DEFINE_string(
         "lesions", "dropout", "A bundled list or a YAML file; by default the paper's rates.", values
     )
     options.define(values, "output_dir", "split", "count", "seed", "beam_size", "data_dir")
+    options.define(values, "evaluation", "meteor")
+    flags.DEFINE_bool("match", True, "--nomatch skips the search behind matched.csv.", values)
+    flags.DEFINE_multi_string(
+        "pair", [], "Two conditions for differences.csv, as 'dropout 0.2 vs intact'.", values
+    )
 
 
 def run(values: flags.FlagValues, arguments: list[str]) -> None:
     from tfdegen.lesion import read_study
+    from tfdegen.store import grids
 
     study, output_dir = read_study(values.lesions), Path(values.output_dir)
-    workdirs = [options.trained(workdir) for workdir in values.workdir or [""]]
+    workdirs = list(map(options.trained, grids.find(map(Path, values.workdir or [""]))))
+    pairs = [tuple(pair.split(" vs ")) for pair in values.pair]
+    if any(len(pair) != 2 for pair in pairs):
+        raise UserError("write each pair as --pair='dropout 0.2 vs intact'")
 
     from tfdegen.jobs.sweep import sweep
     from tfdegen.reporting.sweep_report import summary_table
@@ -35,6 +45,10 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
         seed=values.seed or 0,
         beam_size=values.beam_size,
         data_dir=options.path(values.data_dir),
+        evaluation=values.evaluation,
+        meteor=values.meteor,
+        match=values.match,
+        pairs=pairs,
     )
     if rows:
         print(f"{summary_table(rows)}\n\nThe report is {output_dir / 'report.html'}")

@@ -102,10 +102,13 @@ class Photographs:
         return np.reshape(grids, (-1, *shape))
 
 
-def read_sentences(folder: Path, split: manifest.Split) -> list[str]:
-    """All of a split's captions, without holding its features."""
-    rows = (fields["captions"].bytes_list.value for _, fields in _scan_split(folder, split))
-    return [text.decode() for row in rows for text in row]
+def read_text(folder: Path, split: manifest.Split) -> tuple[list[str], np.ndarray]:
+    """All of a split's captions and fingerprints, without holding its features."""
+    captions, fingerprints = [], []
+    for stored, fields in _scan_split(folder, split):
+        captions += [text.decode() for text in fields["captions"].bytes_list.value]
+        fingerprints.append(stored.fingerprint)
+    return captions, np.array(fingerprints, np.int64)
 
 
 def _scan_split(folder: Path, split: manifest.Split) -> Iterator[tuple[Stored, Any]]:

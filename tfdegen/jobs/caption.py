@@ -5,35 +5,44 @@ from pathlib import Path
 
 import tensorflow as tf
 
+from tfdegen import models
+from tfdegen.data.splits import Batch
 from tfdegen.errors import UserError
 from tfdegen.images import encoding, loading
 from tfdegen.images.decoding import fingerprint
-from tfdegen.lesion import Lesion
-from tfdegen.tasks import catalogue, examining
-from tfdegen.tasks.describing import Seeing
+from tfdegen.lesion import Lesions
+from tfdegen.tasks.decoder import CaptionerTask
 
 
 def caption(
     workdir: Path,
     paths: Sequence[Path],
-    lesion: Lesion | None = None,
+    lesion: Lesions = None,
     *,
     beam_size: int = 1,
     weights: str | None = None,
 ) -> Iterator[tuple[int, str]]:
     """Yields each file's index and caption. Files that fail are named in an error at the end."""
-    task = catalogue.load(workdir)
-    if not isinstance(task, Seeing):
+    model = models.load_run(workdir)
+    task = model.task
+    if not isinstance(task, CaptionerTask):
         raise UserError(f"{workdir} is a run of '{task.config.task}', which captions no images")
-    lesion = examining.resolve(task, lesion or Lesion(), beam_size)
-    see, _ = task.eye(weights, portable=False)
+    model.check(lesion, beam_size)
+    see, _ = task.image_input(weights, portable=False)
 
-    def look(start: int) -> tuple[int, loading.Loaded, dict[str, tf.Tensor]]:
+    def look(start: int) -> tuple[int, loading.Loaded, Batch]:
         loaded = loading.load(paths[start : start + encoding.BATCH_SIZE], task.image_size)
         if not len(loaded.pixels):
             return start, loaded, {}
         pixels = tf.constant(loaded.pixels)
-        return start, loaded, {**see(pixels), "keys": fingerprint(pixels)}
+        return (
+            start,
+            loaded,
+            {
+                name: values.numpy()
+                for name, values in (see(pixels) | {"keys": fingerprint(pixels)}).items()
+            },
+        )
 
     failures = []
     starts = range(0, len(paths), encoding.BATCH_SIZE)
@@ -42,7 +51,7 @@ def caption(
         if stimuli:
             rows = range(len(loaded.pixels) + len(loaded.failures))
             read = [start + row for row in rows if row not in loaded.failures]
-            captions = task.answer(iter([stimuli]), lesion, beam_size)["caption"]
+            captions = model.predict("describe", [stimuli], lesion, beam_size)["caption"]
             yield from zip(read, captions, strict=True)
     if failures:
         raise UserError(f"{'; '.join(failures)} (give whole JPEG, PNG, WebP, GIF or BMP files)")

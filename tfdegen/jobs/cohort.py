@@ -9,18 +9,19 @@ from typing import Any
 import numpy as np
 import tqdm
 
+from tfdegen import evaluations, models
 from tfdegen.errors import UserError
+from tfdegen.evaluations import matching
 from tfdegen.formats import schema
 from tfdegen.formats.spoken import spoken_words
-from tfdegen.lesion import SITES, Lesion, Study
+from tfdegen.lesion import Lesion, Study
 from tfdegen.reporting import chat, figures, tables
+from tfdegen.scoring import measures
+from tfdegen.scoring.answers import Answers
 from tfdegen.scoring.measures import describe
 from tfdegen.scoring.speech import measure_speech
 from tfdegen.store import files
 from tfdegen.store.files import sha256
-from tfdegen.tasks import catalogue, examining
-from tfdegen.tasks.describing import Describing
-from tfdegen.tasks.task import Answers
 
 FORMAT_VERSION = 1
 _CONTROL = "control"
@@ -44,17 +45,18 @@ def cohort(
     data_dir: Path | None = None,
 ) -> list[Row]:
     """Returns the rows of `cohort.csv`: `study.patients` controls, and as many for each lesion."""
-    task = catalogue.load(workdir, data_dir)
-    if not isinstance(task, Describing):
-        raise UserError(f"{workdir} is a run of '{task.config.task}', which does not speak")
-    task.base_temperature += temperature
-    split = examining.choose_split(task, split)
-    rows = np.arange(task.count(split, pictures))
-    lesions = [Lesion(seed=seed), *(each for each in study.conditions(seed) if not each.is_intact)]
-    resolved = [examining.resolve(task, lesion) for lesion in lesions]
+    model = models.load_run(workdir, data_dir)
+    if not any(model.abilities.values()):
+        raise UserError(f"{workdir} is a run of '{model.task.config.task}', which does not speak")
+    model.temperature += temperature
+    evaluation = evaluations.choose([model], None, split, pictures)
+    examination = evaluations.Examination(model, evaluation)
+    split, rows = evaluation.split, evaluation.rows
+    conditions = matching.settle(study, [examination], seed).conditions(seed)
+    lesions = [Lesion(seed=seed), *(each.first for each in conditions if not each.is_intact)]
     request = {
         "format_version": FORMAT_VERSION,
-        "run": sha256(task.run.best_checkpoint),
+        "run": sha256(model.task.run.best_checkpoint),
         "lesions": schema.as_document(study),
         "settings": {
             "split": split,
@@ -63,25 +65,21 @@ def cohort(
             "temperature": temperature,
         },
     }
-    names = [picture.name for picture in task.pictures(split, rows.tolist())]
+    names = model.data.names(split, rows.tolist())
     speakers: list[Row] = []
     utterances: list[Row] = []
-    with files.exclusive(output_dir), task.scorer(split, len(rows), thorough=False) as score:
+    with files.exclusive(output_dir), evaluation:
         files.claim(
             output_dir / "cohort.json",
             request,
             ["chat", "cohort.csv", "utterances.csv", "heat_map.png"],
         )
-        turns = [
-            (*pair, number)
-            for pair in zip(lesions, resolved, strict=True)
-            for number in range(study.patients)
-        ]
-        for lesion, named, number in tqdm.tqdm(turns, "cohort", unit="speaker"):
-            patient = named.patient(number)
-            answers = Answers(task.answer_rows(split, rows, patient), rows, np.zeros_like(rows))
+        turns = [(lesion, number) for lesion in lesions for number in range(study.patients)]
+        for lesion, number in tqdm.tqdm(turns, "cohort", unit="speaker"):
+            patient = lesion.patient(number)
+            answers = examination.answers(patient, thorough=False)
             speaker = _describe(len(speakers), dataclasses.replace(lesion, seed=patient.seed))
-            said = _utterances(task, split, answers, names)
+            said = _utterances(examination, answers, names)
             chat.write_chat(
                 output_dir / "chat" / f"{speaker['speaker']}.cha",
                 said,
@@ -90,7 +88,9 @@ def cohort(
             )
             words = [spoken_words(utterance.text) for utterance in said]
             speakers.append(
-                speaker | score(answers) | measure_speech(words, normal=task.normal_speech)
+                speaker
+                | measures.flatten(examination.estimates(answers, False), False)
+                | measure_speech(words, normal=examination.normal_speech)
             )
             utterances += [
                 speaker
@@ -127,14 +127,14 @@ def _describe(number: int, lesion: Lesion) -> Row:
 
 
 def _utterances(
-    task: Describing, split: str, answers: Answers, names: list[str]
+    examination: evaluations.Examination, answers: Answers, names: list[str]
 ) -> list[chat.Utterance]:
     columns = (
-        answers.outputs["caption"],
+        answers["caption"],
         names,
-        answers.outputs["over_length"].tolist(),
-        task.corrections(split, answers),
-        [verdict for _, verdict in task.statements(split, answers)],
+        answers["over_length"].tolist(),
+        examination.evaluation.corrections(answers, examination.model),
+        [verdict for _, verdict in examination.evaluation.statements(answers)],
     )
     return [chat.Utterance(*fields) for fields in zip(*columns, strict=True)]
 
@@ -146,9 +146,7 @@ def _heat_map(speakers: list[Row]) -> figures.Figure:
     groups = collections.defaultdict(list)
     for number, speaker in enumerate(speakers):
         if speaker["group"] != _CONTROL:
-            groups[SITES.index(speaker["site"]), speaker["lesion"], speaker["strength"]].append(
-                number
-            )
+            groups[speaker["site"], speaker["lesion"], speaker["strength"]].append(number)
     controls = values[[speaker["group"] == _CONTROL for speaker in speakers]]
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         spread = np.nanstd(values, 0)
@@ -157,7 +155,7 @@ def _heat_map(speakers: list[Row]) -> figures.Figure:
     return figures.heat_map(
         cells,
         [
-            f"{SITES[site]}: {label.replace(f'@{SITES[site]}', '')} {strength:g}"
+            f"{site}: {label.replace(f'@{site}', '')} {strength:g}"
             for site, label, strength in sorted(groups)
         ],
         [describe(name).label for name in symptoms],

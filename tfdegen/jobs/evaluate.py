@@ -1,25 +1,56 @@
-"""Scores a trained network on a split, intact or lesioned."""
+"""Scores a model on a split, intact or lesioned."""
 
 from pathlib import Path
 
-from tfdegen.lesion import Lesion
-from tfdegen.tasks import catalogue, examining
-from tfdegen.training.step import Scores
+from tfdegen import evaluations, models
+from tfdegen.errors import UserError
+from tfdegen.lesion import Lesions
+from tfdegen.reporting import tables
+from tfdegen.scoring import measures
+from tfdegen.scoring.intervals import Scores
+from tfdegen.store import files
 
 
 def evaluate(
-    workdir: Path,
+    workdir: Path | models.Model,
     split: str | None = None,
-    lesion: Lesion | None = None,
+    lesion: Lesions = None,
     *,
     beam_size: int = 1,
     count: int | None = None,
     data_dir: Path | None = None,
+    evaluation: str | None = None,
+    meteor: bool = True,
+    answers_file: Path | None = None,
 ) -> tuple[str, Scores]:
-    """The split that was scored, and each measure with its 95% interval."""
-    task, lesion = catalogue.load(workdir, data_dir), lesion or Lesion()
-    examining.check(task, lesion, beam_size)
-    split = examining.choose_split(task, split)
-    count = task.count(split, count)
-    with task.scorer(split, count, thorough=True) as score:
-        return split, score(examining.examine(task, split, count, lesion, beam_size))
+    """Asks a model about every example of a split, under one condition.
+
+    Args:
+        workdir: a run's folder, or a model.
+        split, count, evaluation: what to ask, as for `evaluations.choose`.
+        lesion: one, or several that act together.
+        beam_size: 1 decodes greedily.
+        data_dir: other data than the run's.
+        meteor: whether to compute that slow measure.
+        answers_file: a new CSV file, for each answer.
+
+    Returns:
+        The split that was scored, and each measure with its 95% interval as `_low` and `_high`.
+    """
+    if answers_file and answers_file.exists():
+        raise UserError(f"{answers_file} is there already; name a new file")
+    model = models.load(workdir, data_dir)
+    with evaluations.choose([model], evaluation, split, count) as asked:
+        examination = evaluations.Examination(model, asked, beam_size, slow_measures=meteor)
+        examination.check(lesion)
+        # METEOR takes seconds to start, and does so while the model answers.
+        asked.norms(meteor)
+        answers = examination.answers(lesion)
+        if answers_file:
+            columns = {"image": asked.data.names(asked.split, asked.rows.tolist())}
+            columns |= {name: values.tolist() for name, values in answers.columns.items()}
+            rows = [
+                dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
+            ]
+            files.write_text(answers_file, tables.as_csv(rows))
+        return asked.split, measures.flatten(examination.estimates(answers))

@@ -1,55 +1,63 @@
 """Writes a SavedModel that needs only TensorFlow's core ops."""
 
+import dataclasses
+import functools
 from pathlib import Path
 
 import keras
 import tensorflow as tf
 
-from tfdegen.lesion import SITES, Lesion
-from tfdegen.nn import draws, lesioning
-from tfdegen.nn.damage import Damage, Injury
-from tfdegen.store import files
-from tfdegen.tasks import catalogue, examining
+from tfdegen import models
+from tfdegen.lesion import Condition, Lesions
+from tfdegen.lesion import weights as weight_lesions
+from tfdegen.lesion.draws import mix
+from tfdegen.lesion.hooks import Hook, Hooks, attach
+from tfdegen.lesion.kinds import DROPOUT, LASTING
+from tfdegen.models.run import RunModel
+from tfdegen.store import folder as folders
 from tfdegen.tasks.serving import Serving
-from tfdegen.tasks.task import Task
 
 
 def export(
     workdir: Path,
     export_dir: Path,
-    lesion: Lesion | None = None,
+    lesion: Lesions = None,
     *,
     beam_size: int = 1,
     weights: str | None = None,
 ) -> Path:
     """Returns the new version's folder. A `lesion` is built in, under each request's dropout."""
-    task = catalogue.load(workdir)
-    built_in = examining.resolve(task, lesion or Lesion(), beam_size)
-    serving = Serving(
-        lambda keys, rates, seeds: _damage(task, built_in, keys, rates, seeds),
-        beam_size,
-        weights,
-        built_in.seed,
-    )
-    endpoints = task.endpoints(serving)
+    model, built_in = models.load_run(workdir), Condition.of(lesion)
+    model.check(built_in, beam_size)
+    hooks = functools.partial(_hooks, model, built_in, attach(built_in, model.sites()))
+    endpoints = model.task.endpoints(Serving(hooks, beam_size, weights, built_in.first.seed))
     # `tf.saved_model.save` alone leaves a server unable to find Keras's variables.
     archive = keras.export.ExportArchive()
-    for layer in (task.network, *endpoints.layers):
+    for layer in (model.task.network, *endpoints.layers):
         archive.track(layer)
     for name, function in endpoints.functions.items():
         archive.add_endpoint(name, function, function.input_signature)
-    with files.exclusive(export_dir), lesioning.weights_lesioned(task.network, built_in):
+    # Each export is a new version, so none depends on those before it.
+    with (
+        folders.claim(export_dir, "export", {}) as folder,
+        weight_lesions.lesioned(built_in, model.sites()),
+    ):
         versions = [int(path.name) for path in export_dir.iterdir() if path.name.isdecimal()]
-        version = export_dir / str(max(versions, default=0) + 1)
-        with files.replacing(version) as temporary:
+        version = str(max(versions, default=0) + 1)
+        with folder.replacing(version) as temporary:
             archive.write_out(str(temporary), verbose=False)
-    return version
+    return export_dir / version
 
 
-def _damage(
-    task: Task, built_in: Lesion, keys: tf.Tensor, rates: tf.Tensor, seeds: tf.Tensor
-) -> Damage:
-    has_state = "state" in task.network.anatomy()
+def _hooks(
+    model: RunModel,
+    built_in: Condition,
+    attached: list[Hook],
+    keys: tf.Tensor,
+    rates: tf.Tensor,
+    seeds: tf.Tensor,
+) -> Hooks:
+    has_state = DROPOUT.site in model.sites()
     message = "inference_dropout must be from 0 to 1" if has_state else "there is no state to drop"
     checks = [
         tf.debugging.Assert(tf.reduce_all((rates >= 0) & (rates <= float(has_state))), [message]),
@@ -60,16 +68,15 @@ def _damage(
     ]
     with tf.control_dependencies(checks):
         rates, seeds = tf.identity(rates), tf.identity(seeds)
-    state = SITES.index("state")
-    if built_in.is_intact:
-        return task.damage(
-            [Injury(state, seeds, drop_rate=rates, temperature=task.base_temperature)], keys
-        )
-    with tf.init_scope():
-        injury = lesioning.injury(task.network, built_in, task.base_temperature)
-    # As constants of the graph, not tensors that the export would have to track.
-    injury = tf.nest.map_structure(lambda field: tf.constant(field.numpy()), injury)
-    if not built_in.is_lasting:
-        injury = injury._replace(seed=seeds)
+    first = built_in.first
+    # A lesion that does not last takes the request's seed in place of the export's.
+    moved = seeds - first.seed
+    hooks = [
+        hook if hook.schedule in LASTING else dataclasses.replace(hook, key=moved + hook.key)
+        for hook in attached
+    ]
+    sampling_key = first.key if first.is_lasting and not first.is_intact else seeds
     # Mixed again, or two dropouts of the state would draw the same mask.
-    return task.damage([injury, Injury(state, draws.mix(seeds), drop_rate=rates)], keys)
+    asked = Hook(DROPOUT, DROPOUT.site, "step", rates, seeds if built_in.is_intact else mix(seeds))
+    task = model.task
+    return task.hooks([*hooks, asked, *task.sampling(sampling_key, model.temperature)], keys)

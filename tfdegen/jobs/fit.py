@@ -14,8 +14,7 @@ from scipy import special
 
 from tfdegen.errors import UserError
 from tfdegen.formats.spoken import ENGLISH, spoken_words
-from tfdegen.formats.text import read_json
-from tfdegen.lesion import Lesion
+from tfdegen.lesion import Condition, Lesion
 from tfdegen.scoring.speech import profiles
 from tfdegen.scoring.transcripts import Transcript, read_transcripts
 from tfdegen.store.sweeps import Sweep
@@ -69,7 +68,7 @@ class _Candidate:
 
 
 def _candidates(sweep: Sweep) -> list[_Candidate]:
-    candidates = [_Candidate(run, lesion, lesion) for run, lesion in sweep.distinct()]
+    candidates = [_Candidate(run, each.first, each.first) for run, each in sweep.distinct()]
     for run, series in itertools.product(sweep.runs, sweep.study.lesions):
         lesions = sorted(series.lesions(sweep.seed), key=lambda lesion: lesion.strength)
         for pair in itertools.pairwise(lesion for lesion in lesions if not lesion.is_intact):
@@ -81,7 +80,9 @@ class _Fitter:
     def __init__(self, sweep: Sweep) -> None:
         self._sweep = sweep
         self._candidates = _candidates(sweep)
-        run, lesion = min(sweep.distinct(), key=lambda condition: condition[1].strength)
+        run, lesion = min(
+            ((r, c.first) for r, c in sweep.distinct()), key=lambda pair: pair[1].strength
+        )
         speakers = self._speakers(run, lesion)
         # Drawing most of a speaker's utterances would give near copies of one transcript.
         self._longest = max(min(map(len, speakers)) // 2, 1)
@@ -90,7 +91,7 @@ class _Fitter:
                 f"{sweep.folder} has too little speech for each patient to fit to; sweep a "
                 "captioner or language model, with a larger --count"
             )
-        training = read_json(sweep.normal_speech(run))
+        training = sweep.training_sentences(run)
         self._profiler = profiles.Profiler(training, list(itertools.chain(*speakers)))
         self._models = functools.cache(lambda length: profiles.Models(self._simulate(length)))
 
@@ -137,6 +138,7 @@ class _Fitter:
         ]
 
     def _speakers(self, run: str, lesion: Lesion) -> list[profiles.Utterances]:
-        captions, patients = self._sweep.read(run, lesion).captions, self._sweep.study.patients
+        answers = self._sweep.read(run, Condition.of(lesion)).answers
+        captions, patients = answers.columns.get("caption", ()), self._sweep.study.patients
         said = [spoken_words(caption) for caption in captions]
         return [said[number::patients] for number in range(patients)]

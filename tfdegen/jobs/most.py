@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 import tqdm
 
+from tfdegen import models
+from tfdegen.data.scenes import SceneData
 from tfdegen.errors import UserError
 from tfdegen.formats import schema
-from tfdegen.lesion import Lesion, Study
+from tfdegen.lesion import Condition, Study
 from tfdegen.reporting import figures, findings, tables
 from tfdegen.scoring import intervals, weber
 from tfdegen.shapeworld import Dataset
@@ -17,7 +19,6 @@ from tfdegen.shapeworld.generation import dots
 from tfdegen.shapeworld.generation.config import DOT_LAYOUTS, MOST_DOTS
 from tfdegen.store import files
 from tfdegen.store.files import sha256
-from tfdegen.tasks import catalogue, examining
 
 FORMAT_VERSION = 1
 _OUTPUTS = ("results.csv", "ratios.csv", "curves.png", "report.html")
@@ -38,15 +39,22 @@ def most(
 ) -> list[Row]:
     """Returns the rows of `results.csv`. Every condition sees the same `count` displays of each
     layout, and a lasting lesion is that of the one patient whom `seed` names."""
-    task = catalogue.load_agreement(workdir)
-    config, split = task.dataset.config, examining.choose_split(task, split)
-    if not config.dots:
+    model = models.load_run(workdir)
+    data = model.data
+    if (
+        "agree" not in model.abilities
+        or not isinstance(data, SceneData)
+        or not data.dataset.config.dots
+    ):
         raise UserError(f"{workdir} did not learn from dots; train --config=shapeworld/most")
-    harmful = [lesion for lesion in study.conditions(seed) if not lesion.is_intact]
-    lesions = {lesion: examining.resolve(task, lesion) for lesion in [Lesion(), *harmful]}
+    config, split = data.dataset.config, data.choose_split(split)
+    assert config.dots
+    lesions = [Condition(), *(each for each in study.conditions(seed) if not each.is_intact)]
+    for lesion in lesions:
+        model.check(lesion)
     request = {
         "format_version": FORMAT_VERSION,
-        "run": sha256(task.run.best_checkpoint),
+        "run": sha256(model.task.run.best_checkpoint),
         "lesions": schema.as_document(study),
         "settings": [count, split, seed, area_controlled],
     }
@@ -61,8 +69,9 @@ def most(
             dataset = Dataset(dataclasses.replace(config, dots=shown))
             batch = dataset.batch(range(count), seed=seed, split=split)
             more, fewer = dots.counts(batch.worlds)
-            for lesion, resolved in lesions.items():
-                says_yes = task.agreement(batch.images, batch.captions, resolved) > 0.5
+            stimuli = {"images": batch.images, "sentences": batch.captions}
+            for lesion in lesions:
+                says_yes = model.predict("agree", [stimuli], lesion)["agreement"] > 0.5
                 right, steps = says_yes == batch.labels, fewer // (more - fewer)
                 condition = {"layout": layout, "condition": str(lesion)}
                 rows.append(condition | _accuracy(right) | weber.fit(more, fewer, right))

@@ -12,7 +12,7 @@ from tfdegen.formats import schema
 from tfdegen.formats.text import read_json
 from tfdegen.jobs import probe_models
 from tfdegen.jobs.probe_models import Function, Predictions, Tests
-from tfdegen.lesion import Lesion
+from tfdegen.lesion import Condition, Lesions
 from tfdegen.reporting import findings, tables
 from tfdegen.scoring import pairs as pair_scores
 from tfdegen.shapeworld.generation import folders, suites
@@ -41,19 +41,19 @@ def probe(
     baseline: str | Function | None = None,
     threshold: float | None = None,
     batch_size: int = 64,
-    lesion: Lesion | None = None,
+    lesion: Lesions = None,
 ) -> Result:
     """Returns what `results.json` holds. The lesion is the model's, and never the baseline's."""
-    suite, lesion = suite or Suite(), lesion or Lesion()
+    suite, lesion = suite or Suite(), Condition.of(lesion)
     name = probe_models.name_of(model) + ("" if lesion.is_intact else f" ({lesion})")
     request = {
         "format_version": FORMAT_VERSION,
         "models": [name, baseline and probe_models.name_of(baseline)],
-        "lesion": schema.as_document(lesion),
+        "lesion": schema.as_document(lesion.first if len(lesion.lesions) == 1 else lesion),
         "suite": schema.as_document(suite),
     }
     ask = probe_models.load(model, batch_size, lesion)
-    ask_baseline = probe_models.load(baseline, batch_size, Lesion()) if baseline else None
+    ask_baseline = probe_models.load(baseline, batch_size, Condition()) if baseline else None
     tests = suites.generate(suite)
     record, outputs = output_dir / "probe.json", ["results.json", "results.csv", "report.html"]
     with files.exclusive(output_dir):

@@ -15,7 +15,7 @@ import tqdm
 from tfdegen import shapeworld
 from tfdegen.errors import UserError
 from tfdegen.jobs import answer_files
-from tfdegen.lesion import Lesion
+from tfdegen.lesion import Condition
 from tfdegen.shapeworld.generation.suites import Pairs
 from tfdegen.shapeworld.meaning.tree import ANY, build, flatten, leaf_fields
 from tfdegen.store.runs import Run
@@ -35,7 +35,9 @@ class Predictions:
     unknown: list[str] = dataclasses.field(default_factory=list)
 
 
-def load(model: str | Function, batch_size: int, lesion: Lesion) -> Callable[[Tests], Predictions]:
+def load(
+    model: str | Function, batch_size: int, lesion: Condition
+) -> Callable[[Tests], Predictions]:
     """Finds a wrong name before any model is asked. Only a run imports TensorFlow."""
     is_run = isinstance(model, str) and model not in CONTROLS and Path(model).is_dir()
     if not (is_run or lesion.is_intact):
@@ -100,18 +102,23 @@ def _call(function: Function, name: str, batch_size: int, tests: Tests) -> Predi
     return Predictions(scores)
 
 
-def _ask_run(workdir: Path, lesion: Lesion, tests: Tests) -> Predictions:
-    from tfdegen.tasks import catalogue, examining
+def _ask_run(workdir: Path, lesion: Condition, tests: Tests) -> Predictions:
+    from tfdegen import models
+    from tfdegen.tasks.agreement import Agreement
 
-    task = catalogue.load_agreement(workdir)
+    model = models.load_run(workdir)
+    if not isinstance(task := model.task, Agreement):
+        raise UserError(f"{workdir} is a run of '{task.config.task}'; give one of 'agreement'")
     if task.dataset.config.appearance.clip_art:
         raise UserError(f"{workdir} learnt clip art, and a probe shows shapes; give another run")
     if any(pairs.resolution != task.image_size for pairs in tests.values()):
         raise UserError(f"{workdir} needs --set=resolution={task.image_size}")
-    lesion, scores = examining.resolve(task, lesion), {}
+    model.check(lesion)
+    scores = {}
     for name, pairs in tests.items():
         sentences = np.array(list(map(task.dataset.grammar.realize, pairs.trees)), object)
-        scores[name] = task.agreement(pairs.images(slice(None)), sentences, lesion).astype(float)
+        stimuli = {"images": pairs.images(slice(None)), "sentences": sentences}
+        scores[name] = model.predict("agree", [stimuli], lesion)["agreement"].astype(float)
     return Predictions(scores)
 
 

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from tfdegen import config as configs
+from tfdegen import models
 from tfdegen.errors import UserError
 from tfdegen.formats import schema
 from tfdegen.jobs.train import train
-from tfdegen.lesion import Lesion
+from tfdegen.lesion import Lesions
 from tfdegen.store.runs import Progress, Run
-from tfdegen.tasks import catalogue, examining
 from tfdegen.training import strategies
 
 _TRAINING = {"steps": 300, "evaluate_every": 30, "patience": None, "init_from": None}
@@ -18,7 +18,7 @@ _TRAINING = {"steps": 300, "evaluate_every": 30, "patience": None, "init_from": 
 def recover(
     workdir: Path,
     output_dir: Path,
-    lesion: Lesion,
+    lesion: Lesions,
     assignments: Iterable[str] = (),
     num_replicas: int | None = None,
     data_dir: Path | None = None,
@@ -26,16 +26,18 @@ def recover(
     """`assignments` change the training section, as with `--set`."""
     # The devices must be divided before the source's weights are loaded.
     strategies.create(num_replicas)
-    source = catalogue.load(workdir, data_dir)
+    model = models.load_run(workdir, data_dir)
+    source = model.task
     if source.config.recovery:
         raise UserError(f"{workdir} already has a lesion; start from the intact run")
     document = schema.as_document(source.config)
     document["training"] |= _TRAINING
     schema.override(document, assignments)
-    lesion = examining.resolve(source, lesion)
+    model.check(lesion)
+    named = [schema.as_document(each) for each in model.with_units_named(lesion)]
     document["recovery"] = {
         "workdir": str(workdir.absolute()),
-        "lesion": schema.as_document(lesion),
+        "lesion": named if len(named) > 1 else named[0],
     }
     config = configs.from_document(document, "recover")
     progress = train(config, output_dir, data_dir, num_replicas)

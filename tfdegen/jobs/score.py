@@ -1,7 +1,7 @@
 """Scores a file of captions against a file of references."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from tfdegen.errors import UserError
@@ -9,10 +9,8 @@ from tfdegen.formats.caption_files import read_captions
 from tfdegen.formats.results import read_results
 from tfdegen.formats.spoken import require_spaces
 from tfdegen.formats.tables import Choice
-from tfdegen.reporting import tables
-from tfdegen.scoring.captions import WORD_LIMIT, CaptionScorer
+from tfdegen.scoring.captions import CaptionScorer
 from tfdegen.scoring.intervals import Scores
-from tfdegen.scoring.measures import describe
 
 
 def score(
@@ -41,17 +39,3 @@ def score(
         )
     with CaptionScorer([images[index].captions for index in scored], meteor=meteor) as scorer:
         return scorer.score([captions[index] for index in scored], intervals=True)
-
-
-def format_scores(scores: Mapping[str, float | None]) -> str:
-    """A table for the terminal: a line for each measure, with its interval if it has one."""
-    keys = [key for key in scores if not key.endswith(("_low", "_high"))]
-    cells = [
-        (describe(key, [{"max_words": WORD_LIMIT}]).label, tables.cell(scores, key)) for key in keys
-    ]
-    width = 3 if any(cell.interval for _, cell in cells) else 2
-    rows = [
-        [tables.Cell(text) for text in (name, cell.text, cell.interval)[:width]]
-        for name, cell in cells
-    ]
-    return tables.as_text(tables.Table(["Measure", "Value", "95% interval"][:width], rows, 1))

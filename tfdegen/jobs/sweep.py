@@ -1,29 +1,22 @@
 """Scores many lesions of one or more runs, and writes the tables and the report."""
 
-import concurrent.futures
-import contextlib
-import os
-import shutil
-from collections.abc import Sequence
+import dataclasses
+import sys
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import tqdm
-
-from tfdegen import workers
+from tfdegen import evaluations, models, workers
 from tfdegen.errors import UserError
-from tfdegen.lesion import Lesion, Study
-from tfdegen.reporting import sweep_report, tables
-from tfdegen.scoring import matching
+from tfdegen.evaluations import Examination, matching
+from tfdegen.evaluations.sweeping import Sweeper, require_same_answers
+from tfdegen.formats.text import read_json
+from tfdegen.lesion import Study
+from tfdegen.reporting import sweep_report, sweep_tensorboard, tables
 from tfdegen.store import files, sweeps
-from tfdegen.store.files import sha256
-from tfdegen.tasks import catalogue, examining
-from tfdegen.tasks.describing import Describing
-from tfdegen.tasks.task import Answers, Scorer, Task
-from tfdegen.training import summaries
+from tfdegen.store import folder as folders
+from tfdegen.store.sweeps import Sweep
 
-_EXAMPLES = 12
 Row = dict[str, Any]
 
 
@@ -37,130 +30,132 @@ def sweep(
     seed: int = 0,
     beam_size: int = 1,
     data_dir: Path | None = None,
+    evaluation: str | None = None,
+    meteor: bool = True,
+    match: bool = True,
+    pairs: Sequence[tuple[str, str]] = (),
 ) -> list[Row]:
-    """Returns the rows of `results.csv`. Finished conditions are kept, so a second call resumes.
+    """Every answer is kept, so a second call resumes, or adds measures and pairs.
 
-    Several workers divide the conditions, and only the chief gets rows.
+    Args:
+        workdirs: runs, or folders of runs. Those that differ only in their seed are also pooled.
+        output_dir: the folder to write.
+        study: the conditions.
+        split, count, evaluation: what to ask, as for `evaluations.choose`.
+        seed: of the lesions' draws.
+        beam_size: 1 decodes greedily.
+        data_dir: other data than the runs'.
+        meteor: whether to compute that slow measure.
+        match: whether to search for the strengths of `matched.csv`.
+        pairs: conditions to compare, by name, such as `("dropout 0.2", "intact")`.
+
+    Returns:
+        The rows of `results.csv`. Several workers divide the conditions, and only the chief gets
+        rows.
     """
-    tasks = {name: catalogue.load(path, data_dir) for name, path in _named(workdirs).items()}
-    first = next(iter(tasks.values()))
-    split = examining.choose_split(first, split)
-    count = first.count(split, count)
-    for task in tasks.values():
-        if task.data_identity(split) != first.data_identity(split):
-            raise UserError(
-                f"{task.run.folder} and {first.run.folder} have different tasks or {split} "
-                "examples; sweep them apart"
-            )
-        for lesion in study.conditions(seed):
-            examining.check(task, lesion, beam_size)
-    checksums = {name: sha256(task.run.best_checkpoint) for name, task in tasks.items()}
-    folder = sweeps.Sweep(output_dir, checksums, study, seed)
-    shown = np.sort(np.random.default_rng(seed % 2**64).permutation(count)[:_EXAMPLES])
+    named, groups = models.load_all(workdirs, data_dir)
     worker = workers.current()
-    with worker.writing(output_dir):
-        folder.claim(split=split, count=count, beam_size=beam_size)
-        _run_conditions(
-            folder, worker.share(folder.distinct()), tasks, split, count, beam_size, shown
-        )
-        if not worker.is_chief:
-            return []
-        workers.wait_for(folder.distinct(), lambda condition: folder.has(*condition))
-        decoding = f", beam {beam_size}" if beam_size > 1 else ""
-        method = (
-            f"{', '.join(tasks)}: {count:,} examples of the {split} split, seed {seed}{decoding}. "
-            f"Where damage lasts and differs between patients, {study.patients} share the examples."
-        )
-        return _report(folder, tasks, split, shown, method)
+    with evaluations.choose(list(named.values()), evaluation, split, count) as asked:
+        examinations = {
+            name: Examination(model, asked, beam_size, study.patients, study.patients, meteor)
+            for name, model in named.items()
+        }
+        identities = {name: model.identity() for name, model in named.items()}
+        checksums = {name: identity["weights"] for name, identity in identities.items()}
+        planned = Sweep(output_dir, checksums, study, seed)
+        choices = {"split": asked.split, "count": len(asked.rows), "beam_size": beam_size}
+        training = {name: sorted(set(each.training_sentences())) for name, each in named.items()}
+        inputs = {"runs": identities, "lesions": study.identity(), "seed": seed, **choices}
+        inputs |= {**asked.identity(), "METEOR setting": meteor, "training sentences": training}
+        with folders.claim(
+            output_dir,
+            "sweep",
+            inputs,
+            [sweeps.RECORD, *sweeps.REPORTS],
+            worker=worker.index,
+            adopted=_format_1_files(planned, choices, examinations),
+        ) as folder:
+            if not folder.has(sweeps.RECORD):
+                settled = matching.settle(study, list(examinations.values()), seed)
+                record = dataclasses.replace(planned, study=settled).to_json(**choices)
+                # The strengths of the first worker to find them hold for all.
+                if not folder.has(sweeps.RECORD):
+                    folder.write_json(sweeps.RECORD, record)
+            sweeper = Sweeper(Sweep.open(output_dir), folder, examinations)
+            stored = sweeper.sweep
+            compared = [tuple(stored.study.find(name, seed) for name in pair) for pair in pairs]
+            sweeper.run(worker.share(stored.distinct()))
+            if not worker.is_chief:
+                return []
+            for name, sentences in training.items():
+                folder.write_json(stored.file_of(name, "training"), sentences)
+            folder.write_json(sweeps.HUMAN_SENTENCES, asked.human_sentences())
+            workers.wait_for(stored.distinct(), sweeper.is_done)
+            return _report(sweeper, folder, examinations, groups, compared, match, inputs)
 
 
-def _named(workdirs: Sequence[Path]) -> dict[str, Path]:
-    """Each run by the shortest end of its path that tells it from the others."""
-    paths = list(dict.fromkeys(path.resolve() for path in workdirs))
-    if len({path.name for path in paths}) == len(paths):
-        return {path.name: path for path in paths}
-    shared = os.path.commonpath([path.parent for path in paths])
-    return {str(path.relative_to(shared)): path for path in paths}
-
-
-def _run_conditions(
-    folder: sweeps.Sweep,
-    conditions: Sequence[tuple[str, Lesion]],
-    tasks: dict[str, Task],
-    split: str,
-    count: int,
-    beam_size: int,
-    shown: np.ndarray,
-) -> None:
-    remaining = [condition for condition in conditions if not folder.has(*condition)]
-    if not remaining:
-        return
-    patients = folder.study.patients
-
-    def finish(name: str, lesion: Lesion, answers: Answers, score: Scorer) -> None:
-        task = tasks[name]
-        measures = score(answers) | task.speech_measures(answers, patients)
-        captions = list(answers.outputs.get("caption", []))
-        result = sweeps.Result(measures, task.statements(split, answers[shown]), captions)
-        folder.write(name, lesion, result)
-
-    with contextlib.ExitStack() as stack:
-        # One scorer serves all the runs, and works on a condition while the next is decoded.
-        score = stack.enter_context(next(iter(tasks.values())).scorer(split, count, thorough=True))
-        scoring = stack.enter_context(concurrent.futures.ThreadPoolExecutor(1))
-        for name, task in tasks.items():
-            if isinstance(task, Describing):
-                files.write_json(folder.normal_speech(name), sorted(set(task.training_sentences())))
-        done = len(conditions) - len(remaining)
-        pending = None
-        for name, lesion in tqdm.tqdm(
-            remaining, "sweep", len(conditions), initial=done, unit="condition"
-        ):
-            answers = examining.examine(tasks[name], split, count, lesion, beam_size, patients)
-            if pending:
-                pending.result()
-            pending = scoring.submit(finish, name, lesion, answers, score)
-        if pending:
-            pending.result()
+def _format_1_files(
+    planned: Sweep, choices: Mapping[str, Any], examinations: Mapping[str, Examination]
+) -> list[str]:
+    """Those of an earlier sweep that is of the same things, but has no record of its files."""
+    record = planned.folder / sweeps.RECORD
+    if not record.exists() or (planned.folder / folders.RECORD / "sweep.json").exists():
+        return []
+    earlier, document = Sweep.open(planned.folder), read_json(record)
+    differences = {
+        "runs": earlier.runs != planned.runs,
+        "lesions": earlier.study.identity() != planned.study.identity(),
+        "seed": earlier.seed != planned.seed,
+        **{key: document.get(key) != value for key, value in choices.items()},
+    }
+    for key in filter(differences.get, differences):
+        raise UserError(f"{planned.folder} holds results for other {key}; choose another folder")
+    require_same_answers(earlier, examinations)
+    return earlier.files_of_format_1()
 
 
 def _report(
-    folder: sweeps.Sweep, tasks: dict[str, Task], split: str, shown: np.ndarray, method: str
+    sweeper: Sweeper,
+    folder: folders.OutputFolder,
+    examinations: Mapping[str, Examination],
+    groups: Mapping[str, Sequence[str]],
+    compared: Sequence[Any],
+    match: bool,
+    inputs: Mapping[str, Any],
 ) -> list[Row]:
-    rows, statements, trials = [], [], []
-    for name, lesion in folder.conditions():
-        result = folder.read(name, lesion)
-        condition = {
-            "run": name,
-            "train_dropout": getattr(tasks[name].config.model, "train_dropout", 0.0),
-            "lesion": lesion.label,
-            "kind": lesion.kind,
-            "site": lesion.site,
-            "schedule": lesion.schedule,
-            "strength": lesion.strength,
-        }
-        rows.append(condition | result.measures)
-        statements.append(result.statements)
-        estimates = {k: v for k, v in result.measures.items() if not k.endswith(("_low", "_high"))}
-        trials.append((condition, estimates))
-    first = next(iter(tasks.values()))
+    results, statements = zip(*sweeper.rows(), strict=True)
+    matched, notes = sweeper.matched(results) if match else ([], [])
+    has_seeds = any(len(runs) > 1 for runs in groups.values())
+    derived = {
+        "matched": matched,
+        "pooled": sweeper.pooled(groups) if has_seeds else [],
+        "differences": sweeper.differences(groups, compared),
+    }
+    print(*notes, sep="\n", end="\n" * bool(notes), file=sys.stderr)
+    notes += [
+        f"{run} is {note}." for run, each in examinations.items() for note in each.model.notes()
+    ]
+    first, rows = next(iter(examinations.values())), [row.flat() for row in results]
+    pictures = first.evaluation.pictures(sweeper.shown.tolist())
     examples = []
-    for picture, said in zip(
-        first.pictures(split, shown.tolist()), zip(*statements, strict=True), strict=True
-    ):
+    for picture, said in zip(pictures, zip(*statements, strict=True), strict=True):
         texts, verdicts = zip(*said, strict=True)
-        examples.append(
-            sweep_report.Example(
-                picture.name,
-                picture.image,
-                picture.references,
-                texts,
-                verdicts if all(verdicts) else None,
-            )
+        shown = picture.name, picture.image, picture.references
+        examples.append(sweep_report.Example(*shown, texts, verdicts if all(verdicts) else None))
+    decoding = f", beam {first.beam_size}" if first.beam_size > 1 else ""
+    method = (
+        f"{', '.join(examinations)}: {inputs['count']:,} examples of the {inputs['split']} split, "
+        f"seed {inputs['seed']}{decoding}. Where damage lasts and differs between patients, "
+        f"{first.patients} share the examples."
+    )
+    for name in ("tensorboard", *(f"{name}.csv" for name in derived)):
+        folder.remove(name)
+    with folder.staging() as staged:
+        flat = {name: [row.flat() for row in table] for name, table in derived.items() if table}
+        for name, table in flat.items():
+            files.write_text(staged / f"{name}.csv", tables.as_csv(table))
+        sweep_tensorboard.write(staged / "tensorboard", rows, examples, folders.digest(inputs)[:8])
+        sweep_report.write_sweep(
+            staged, rows, examples, title="Lesion sweep", method=" ".join([method, *notes])
         )
-    shutil.rmtree(folder.folder / "tensorboard" / "conditions", ignore_errors=True)
-    summaries.write_trials(folder.folder / "tensorboard" / "conditions", trials)
-    if matched := matching.at_matched_accuracy(rows, first.headline):
-        files.write_text(folder.folder / "matched.csv", tables.as_csv(matched))
-    sweep_report.write_sweep(folder.folder, rows, examples, title="Lesion sweep", method=method)
     return rows

@@ -11,6 +11,7 @@ import keras
 from tfdegen import workers
 from tfdegen.config import Config
 from tfdegen.errors import UserError
+from tfdegen.evaluations.validation import Validation, headline_of
 from tfdegen.reporting import training_curves
 from tfdegen.store import runs
 from tfdegen.store.folder import OutputFolder
@@ -62,7 +63,7 @@ def train(
                 folder.remove(runs.CURVES)
             run.save(folder)
         if not progress.finished:
-            progress = Loop(task, run, strategy, folder).train()
+            progress = Loop(task, Validation(task), run, strategy, folder).train()
         if folder:
             _report(task, progress, folder)
     return progress
@@ -109,5 +110,5 @@ def _report(task: Task, progress: Progress, folder: OutputFolder) -> None:
     recovery = task.config.recovery
     intact = Run.open_trained(Path(recovery.workdir)).progress().best_scores if recovery else None
     with folder.staging() as staged:
-        training_curves.save(staged / runs.CURVES, progress.history, task.headline, intact)
+        training_curves.save(staged / runs.CURVES, progress.history, headline_of(task), intact)
     folder.write_json(runs.HISTORY, progress.history)

@@ -7,8 +7,8 @@ import tensorflow as tf
 
 from tfdegen import config
 from tfdegen.lesion import Site
-from tfdegen.nn.damage import Damage
-from tfdegen.nn.network import Anatomy, Network, dense, matrices
+from tfdegen.lesion.hooks import Hooks
+from tfdegen.nn.network import Network, dense, matrices
 from tfdegen.nn.recurrence import Packing, Recurrence
 
 # Ends a caption, and is also the input before its first word.
@@ -66,41 +66,40 @@ class Captioner(Network):
                 name="habits", shape=(self.readout.units,), initializer="zeros"
             )
 
-    def anatomy(self) -> dict[Site, Anatomy]:
+    def sites(self) -> dict[str, Site]:
         return {
-            "features": Anatomy(self.features, matrices(self.vision)),
-            "first_state": Anatomy(self.first_state.units, matrices(self.first_state)),
-            "embedding": Anatomy(self.model.embedding_size, matrices(self.recurrence.embedding)),
-            "state": Anatomy(self.model.units, matrices(self.recurrence.cell)),
-            "output": Anatomy(self.model.units, matrices(self.readout)),
+            "features": Site(self.features, matrices(self.vision)),
+            "first_state": Site(self.first_state.units, matrices(self.first_state)),
+            "embedding": Site(self.model.embedding_size, matrices(self.recurrence.embedding)),
+            "state": Site(self.model.units, matrices(self.recurrence.cell)),
+            "output": Site(self.model.units, matrices(self.readout)),
         }
 
-    def training_dropouts(self) -> dict[Site, float]:
+    def training_dropouts(self) -> dict[str, float]:
         return {
             "features": self.model.feature_dropout,
             "first_state": self.model.first_state_dropout,
             "embedding": self.model.embedding_dropout,
-            "state": self.model.train_dropout,
             "output": self.model.output_dropout,
         }
 
-    def begin(self, features: tf.Tensor, damage: Damage) -> Context:
+    def begin(self, features: tf.Tensor, hooks: Hooks) -> Context:
         if self.model.normalize_features:
             features = _FEATURE_SCALE * (tf.math.l2_normalize(features, 1) - self.feature_mean)
-        first = damage("first_state", self.first_state(damage("features", features)))
+        first = hooks("first_state", self.first_state(hooks("features", features)))
         image = self.reminder(first) if self.reminder else first[:, :0]
         habituation = tf.zeros([tf.shape(first)[0], self.readout.units * self.model.habituation])
         return Context(tf.split(first, self.recurrence.cell.state_count, 1), image, habituation)
 
     def step(
-        self, tokens: tf.Tensor, context: Context, damage: Damage, rows: tf.Tensor, step: tf.Tensor
+        self, tokens: tf.Tensor, context: Context, hooks: Hooks, rows: tf.Tensor, step: tf.Tensor
     ) -> tuple[tf.Tensor, Context]:
         """Reads one word for each of `rows`, and gives the logits of the next."""
-        projected = self.recurrence.project(tokens, damage, rows, step)
+        projected = self.recurrence.project(tokens, hooks, rows, step)
         if self.reminder:
             projected += context.image
-        states = self.recurrence.advance(projected, context.states, damage, rows, step)
-        logits, habituation = self._logits(states[0], damage, rows, step), context.habituation
+        states = self.recurrence.advance(projected, context.states, hooks, rows, step)
+        logits, habituation = self._logits(states[0], hooks, rows, step), context.habituation
         if self.model.habituation:
             habituation = self._habituate(habituation, tokens[:, None])
             logits += habituation
@@ -111,19 +110,19 @@ class Captioner(Network):
         features: tf.Tensor,
         targets: tf.Tensor,
         lengths: tf.Tensor,
-        damage: Damage,
+        hooks: Hooks,
         smoothing: float = 0.0,
     ) -> tf.Tensor:
         """Each caption's summed cross-entropy. `targets` is [N, T], with its closing boundary."""
-        packing, context = Packing.of(lengths), self.begin(features, damage)
+        packing, context = Packing.of(lengths), self.begin(features, hooks)
         previous = tf.pad(targets, [[0, 0], [1, 0]], constant_values=BOUNDARY)
         projected = self.recurrence.project(
-            packing.pack(previous), damage, packing.rows, packing.steps
+            packing.pack(previous), hooks, packing.rows, packing.steps
         )
         if self.reminder:
             projected += tf.gather(context.image, packing.rows)
-        hidden = self.recurrence.unroll(projected, context.states, packing, damage)
-        logits = self._logits(hidden, damage, packing.rows, packing.steps)
+        hidden = self.recurrence.unroll(projected, context.states, packing, hooks)
+        logits = self._logits(hidden, hooks, packing.rows, packing.steps)
         if self.model.habituation:
             before = tf.sequence_mask(packing.steps, tf.shape(targets)[1])
             logits = self._habituate(
@@ -145,6 +144,6 @@ class Captioner(Network):
         return tf.tensor_scatter_nd_add(logits, tf.stack([places[:, 0], words], 1), shifts)
 
     def _logits(
-        self, hidden: tf.Tensor, damage: Damage, rows: tf.Tensor, step: tf.Tensor
+        self, hidden: tf.Tensor, hooks: Hooks, rows: tf.Tensor, step: tf.Tensor
     ) -> tf.Tensor:
-        return self.readout(damage("output", hidden, rows, step))
+        return self.readout(hooks("output", hidden, rows, step))

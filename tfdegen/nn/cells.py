@@ -6,7 +6,10 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from tfdegen.nn import draws
+from tfdegen.lesion import Lesion, Site
+from tfdegen.lesion.draws import mix
+from tfdegen.lesion.hooks import Hooks, attach
+from tfdegen.lesion.kinds import DROPOUT
 
 # Multiplies a state by a recurrent kernel.
 Product = Callable[[tf.Tensor, keras.Variable], tf.Tensor]
@@ -23,11 +26,17 @@ class LesionableCell(keras.layers.Layer):
         train_dropout: the paper's d_t, which acts when `training` is true.
         inference_dropout: the paper's d_e, which acts whatever `training` is.
         seed: for the masks.
+
+    >>> layer = keras.layers.RNN(GRUCell(4, inference_dropout=1.0))
+    >>> bool(tf.reduce_all(layer(tf.ones([2, 5, 3])) == 0))
+    True
     """
 
     # How many blocks of `units` columns the input is projected to, and how many states there are.
     blocks: int
     state_count: int
+    # The name of its hidden state in a tfdegen network. One with several cells renames them.
+    site = "state"
 
     def __init__(
         self,
@@ -40,19 +49,26 @@ class LesionableCell(keras.layers.Layer):
         super().__init__(**kwargs)
         if units < 1:
             raise ValueError(f"`units` must be positive, not {units}")
-        for name, rate in [
-            ("train_dropout", train_dropout),
-            ("inference_dropout", inference_dropout),
-        ]:
-            if not 0 <= rate <= 1:
-                raise ValueError(f"`{name}` must be from 0 to 1, not {rate}")
         self.units = self.output_size = units
         self.state_size = [units] * self.state_count
-        self.train_dropout = train_dropout
+        self.train_dropout = _checked("train_dropout", train_dropout)
+        # A variable, so that a function that is already compiled sees a new rate.
+        with tf.init_scope():
+            self._inference_rate = tf.Variable(0.0, trainable=False)
         self.inference_dropout = inference_dropout
         self.seed = seed
         self.seed_generator = keras.random.SeedGenerator(seed)
         self.supports_masking = True
+
+    @property
+    def inference_dropout(self) -> float:
+        return self._inference_dropout
+
+    @inference_dropout.setter
+    def inference_dropout(self, rate: float) -> None:
+        self._inference_dropout = _checked("inference_dropout", rate)
+        with tf.init_scope():
+            self._inference_rate.assign(rate)
 
     def build(self, input_shape: Sequence[Any]) -> None:
         columns = self.blocks * self.units
@@ -82,21 +98,43 @@ class LesionableCell(keras.layers.Layer):
         """
         raise NotImplementedError
 
+    def step(
+        self,
+        projected: tf.Tensor,
+        states: Sequence[tf.Tensor],
+        damage: Callable[[tf.Tensor], tf.Tensor] = tf.identity,
+        product: Product | None = None,
+    ) -> list[tf.Tensor]:
+        """The next states, with the hidden one damaged. Every use of the cell passes here."""
+        hidden, *memory = self.advance(projected, states, product or self.multiply)
+        return [damage(hidden), *memory]
+
     def call(
         self, inputs: tf.Tensor, states: Sequence[tf.Tensor], training: bool = False
     ) -> tuple[tf.Tensor, list[tf.Tensor]]:
-        hidden, *memory = self.advance(self.project(inputs), tf.nest.flatten(states), self.multiply)
-        rate = 1 - (1 - self.inference_dropout) * (1 - (self.train_dropout if training else 0))
-        if rate:
+        rate = _compounded(self._inference_rate, self.train_dropout if training else 0)
+
+        def dropped(hidden: tf.Tensor) -> tf.Tensor:
             # Every replica holds the same seed state.
             context = tf.distribute.get_replica_context()
             replica = context.replica_id_in_sync_group if context else 0
             seed = tf.unstack(self.seed_generator.next())
-            keys = draws.mix(*seed, replica, tf.range(tf.shape(hidden)[0]))
-            hidden = draws.dropout(hidden, keys, rate) * tf.cast(
-                draws.rescaling(rate), hidden.dtype
-            )
-        return hidden, [hidden, *memory]
+            keys = mix(*seed, replica, tf.range(tf.shape(hidden)[0]))
+            wide = tf.cast(hidden, tf.float32)
+            damaged = tf.cond(rate > 0, lambda: DROPOUT.apply(wide, rate, keys), lambda: wide)
+            return tf.cast(damaged, hidden.dtype)
+
+        states = self.step(self.project(inputs), tf.nest.flatten(states), dropped)
+        return states[0], states
+
+    def lesion(self, training: bool = False, seed: int = 0) -> Lesion:
+        """The cell's dropout as a lesion of its site, which is how a tfdegen network applies it."""
+        rate = _compounded(self.inference_dropout, self.train_dropout if training else 0)
+        return Lesion(DROPOUT.name, rate, self.site, seed=seed)
+
+    def keyed(self, examples: tf.Tensor, seed: int = 0) -> "KeyedCell":
+        """This cell, drawing the masks that `tfdegen evaluate --seed` would for these examples."""
+        return KeyedCell(self, examples, seed)
 
     def get_config(self) -> dict[str, Any]:
         names = ("units", "train_dropout", "inference_dropout", "seed")
@@ -162,6 +200,37 @@ class LSTMCell(LesionableCell):
         )
         memory = tf.sigmoid(keep) * memory + tf.sigmoid(write) * tf.tanh(candidate)
         return [tf.sigmoid(read) * tf.tanh(memory), memory]
+
+
+class KeyedCell(keras.layers.Layer):
+    """A cell for `keras.layers.RNN`, with one more state [N, 1] that counts the steps from 0."""
+
+    def __init__(self, cell: LesionableCell, examples: tf.Tensor, seed: int) -> None:
+        super().__init__()
+        self.cell, self._examples, self._seed = cell, examples, seed
+        self.state_size, self.output_size = [*cell.state_size, 1], cell.units
+        self.supports_masking = self.built = True
+
+    def call(
+        self, inputs: tf.Tensor, states: Sequence[tf.Tensor], training: bool = False
+    ) -> tuple[tf.Tensor, list[tf.Tensor]]:
+        cell, (*states, count) = self.cell, states
+        own = attach([cell.lesion(training, self._seed)], {cell.site: Site(cell.units)})
+        hooks = Hooks(own, tf.convert_to_tensor(self._examples))
+        states = cell.step(
+            cell.project(inputs), states, lambda hidden: hooks(cell.site, hidden, step=count[:, 0])
+        )
+        return states[0], [*states, count + 1]
+
+
+def _checked(name: str, rate: float) -> float:
+    if not 0 <= rate <= 1:
+        raise ValueError(f"`{name}` must be from 0 to 1, not {rate}")
+    return rate
+
+
+def _compounded(first: Any, second: float) -> Any:
+    return first + second - first * second
 
 
 CELLS = {"gru": GRUCell, "lstm": LSTMCell}

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, TypeVar
 
 import tensorflow as tf
 
+from tfdegen.lesion.hooks import Hooks
 from tfdegen.nn.captioner import BOUNDARY, Captioner, Context
-from tfdegen.nn.damage import Damage
 
 _IMPOSSIBLE = -1e30
 State = TypeVar("State", bound=tuple)
@@ -36,12 +36,12 @@ class _Beams(NamedTuple):
     caption_scores: tf.Tensor
 
 
-def greedy(network: Captioner, features: tf.Tensor, damage: Damage) -> tf.Tensor:
+def greedy(network: Captioner, features: tf.Tensor, hooks: Hooks) -> tf.Tensor:
     count, width = tf.shape(features)[0], network.model.max_words + 1
 
     def advance(now: _Greedy) -> _Greedy:
-        logits, context = network.step(now.previous, now.context, damage, now.rows, now.step)
-        chosen = damage.choose(logits, now.rows, now.step)
+        logits, context = network.step(now.previous, now.context, hooks, now.rows, now.step)
+        chosen = tf.argmax(hooks.before_choice(logits, now.rows, now.step), 1, tf.int32)
         places = tf.stack([now.rows, tf.fill(tf.shape(now.rows), now.step)], 1)
         captions = tf.tensor_scatter_nd_update(now.captions, places, chosen)
         running = _take((now.rows, chosen, context), tf.where(chosen != BOUNDARY)[:, 0])
@@ -49,14 +49,12 @@ def greedy(network: Captioner, features: tf.Tensor, damage: Damage) -> tf.Tensor
 
     blank = tf.fill([count, width], BOUNDARY)
     start = _Greedy(
-        tf.constant(0), tf.range(count), blank[:, 0], network.begin(features, damage), blank
+        tf.constant(0), tf.range(count), blank[:, 0], network.begin(features, hooks), blank
     )
     return _search(advance, start, width).captions
 
 
-def beam_search(
-    network: Captioner, features: tf.Tensor, damage: Damage, beam_size: int
-) -> tf.Tensor:
+def beam_search(network: Captioner, features: tf.Tensor, hooks: Hooks, beam_size: int) -> tf.Tensor:
     """An image's hypotheses share its lesion's draws, as one speaker weighing several words."""
     count, width = tf.shape(features)[0], network.model.max_words + 1
     words, penalty = network.readout.units, network.model.length_penalty
@@ -64,7 +62,7 @@ def beam_search(
     def advance(now: _Beams) -> _Beams:
         previous = now.tokens[:, tf.maximum(now.step - 1, 0)]
         rows = tf.repeat(now.rows, beam_size)
-        logits, context = network.step(previous, now.context, damage, rows, now.step)
+        logits, context = network.step(previous, now.context, hooks, rows, now.step)
         totals = tf.reshape(
             now.scores[:, None] + tf.nn.log_softmax(logits), [-1, beam_size * words]
         )
@@ -111,7 +109,7 @@ def beam_search(
         tf.fill([count * beam_size, width], BOUNDARY),
         # The hypotheses start alike, so only one of them may continue.
         tf.tile([0.0] + [_IMPOSSIBLE] * (beam_size - 1), [count]),
-        _take(network.begin(features, damage), tf.repeat(tf.range(count), beam_size)),
+        _take(network.begin(features, hooks), tf.repeat(tf.range(count), beam_size)),
         tf.fill([count, width], BOUNDARY),
         tf.fill([count], _IMPOSSIBLE),
     )

@@ -1,18 +1,12 @@
 """What every lesionable network offers."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import keras
 import tensorflow as tf
 
-from tfdegen.lesion import Site
-
-
-class Anatomy(NamedTuple):
-    """A site's size, and the matrices that weight lesions there act on."""
-
-    units: int
-    weights: list[keras.Variable]
+from tfdegen.lesion import Lesion, Site
+from tfdegen.nn.cells import LesionableCell
 
 
 class Network(keras.layers.Layer):
@@ -22,11 +16,20 @@ class Network(keras.layers.Layer):
         super().__init__(name=name)
         self.built = True
 
-    def anatomy(self) -> dict[Site, Anatomy]:
+    def sites(self) -> dict[str, Site]:
+        """Each name with which the network calls its `Hooks`."""
         raise NotImplementedError
 
-    def training_dropouts(self) -> dict[Site, float]:
-        raise NotImplementedError
+    def training_dropouts(self) -> dict[str, float]:
+        """The rate at each site, besides those that its cells hold."""
+        return {}
+
+    def own_lesions(self, training: bool, seed: int) -> list[Lesion]:
+        """Its dropout: the flags of its cells and, in training, the rate at each other site."""
+        rates = self.training_dropouts() if training else {}
+        lesions = [Lesion("dropout", rate, site, seed=seed) for site, rate in rates.items()]
+        cells = [each for each in self._flatten_layers() if isinstance(each, LesionableCell)]
+        return lesions + [cell.lesion(training, seed) for cell in cells]
 
 
 class _Dense(keras.layers.Dense):

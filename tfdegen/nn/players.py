@@ -1,13 +1,15 @@
 """The two players of the referential game. They share one CNN, and nothing after it."""
 
+import functools
+
 import keras
 import tensorflow as tf
 
 from tfdegen import config
 from tfdegen.lesion import Site
+from tfdegen.lesion.hooks import Hooks
 from tfdegen.nn import cells
-from tfdegen.nn.damage import Damage
-from tfdegen.nn.network import Anatomy, Network, dense, matrices
+from tfdegen.nn.network import Network, dense, matrices
 from tfdegen.nn.vision import Vision, strongest
 
 
@@ -19,21 +21,18 @@ class Players(Network):
         self.model = model
         self.vision = Vision(model, resolution)
         self.seen = self.vision.channels * (2 if model.sender_sees_distractors else 1)
-        self.sender_eye = dense("sender_eye", self.seen, model.units, activation="tanh")
-        self.sender = self._cell("sender_cell")
-        self.mouth = dense("sender_symbols", model.units, model.symbols)
+        self.sender_input = dense("sender_eye", self.seen, model.units, activation="tanh")
+        self.sender = self._cell("sender_cell", model.train_dropout)
+        self.readout = dense("sender_symbols", model.units, model.symbols)
         self.receiver = self._cell("receiver_cell")
-        self.receiver_eye = dense("receiver_eye", self.vision.channels, model.units)
+        self.receiver_input = dense("receiver_eye", self.vision.channels, model.units)
 
-    def anatomy(self) -> dict[Site, Anatomy]:
+    def sites(self) -> dict[str, Site]:
         return {
-            "features": Anatomy(self.seen, matrices(self.sender_eye)),
-            "state": Anatomy(self.model.units, matrices(self.sender)),
-            "output": Anatomy(self.model.units, matrices(self.mouth)),
+            "features": Site(self.seen, matrices(self.sender_input)),
+            "state": Site(self.model.units, matrices(self.sender)),
+            "output": Site(self.model.units, matrices(self.readout)),
         }
-
-    def training_dropouts(self) -> dict[Site, float]:
-        return {"state": self.model.train_dropout}
 
     def see(self, pixels: tf.Tensor, training: bool) -> tf.Tensor:
         """Pictures [N, C, S, S, 3], the target first, to [N, C, channels]."""
@@ -43,7 +42,7 @@ class Players(Network):
         features = tf.reshape(features, [-1, pixels.shape[1], vision.channels])
         return keras.ops.layer_normalization(features)
 
-    def send(self, features: tf.Tensor, damage: Damage, noise: tf.Tensor | None) -> tf.Tensor:
+    def send(self, features: tf.Tensor, hooks: Hooks, noise: tf.Tensor | None) -> tf.Tensor:
         """One-hot symbols [N, length, symbols]: the likeliest or, given Gumbel noise, a sample.
 
         The gradient is that of the softmax (the straight-through estimator).
@@ -51,11 +50,12 @@ class Players(Network):
         seen = features[:, 0]
         if self.model.sender_sees_distractors:
             seen = tf.concat([seen, tf.reduce_mean(features[:, 1:], 1)], 1)
-        state = self.sender_eye(damage("features", seen))
+        state = self.sender_input(hooks("features", seen))
         symbols = [tf.zeros([tf.shape(seen)[0], self.model.symbols])]
         for step in range(self.model.length):
-            state = damage("state", _advance(self.sender, symbols[-1], state), step=step)
-            logits = self.mouth(damage("output", state, step=step))
+            damage = functools.partial(hooks, "state", step=step)
+            (state,) = self.sender.step(self.sender.project(symbols[-1]), [state], damage)
+            logits = self.readout(hooks("output", state, step=step))
             if noise is not None:
                 logits += noise[:, step]
             soft = tf.nn.softmax(logits / self.model.temperature)
@@ -67,14 +67,10 @@ class Players(Network):
         """A logit for each picture [N, C]. Each is scored alone, so their order tells nothing."""
         state = tf.zeros([tf.shape(message)[0], self.model.units])
         for symbol in tf.unstack(message, self.model.length, 1):
-            state = _advance(self.receiver, symbol, state)
-        return tf.reduce_sum(self.receiver_eye(features) * state[:, None], 2)
+            (state,) = self.receiver.step(self.receiver.project(symbol), [state])
+        return tf.reduce_sum(self.receiver_input(features) * state[:, None], 2)
 
-    def _cell(self, name: str) -> cells.GRUCell:
-        cell = cells.GRUCell(self.model.units, name=name)
+    def _cell(self, name: str, train_dropout: float = 0.0) -> cells.GRUCell:
+        cell = cells.GRUCell(self.model.units, train_dropout, name=name)
         cell.build([self.model.symbols])
         return cell
-
-
-def _advance(cell: cells.GRUCell, inputs: tf.Tensor, state: tf.Tensor) -> tf.Tensor:
-    return cell.advance(cell.project(inputs), [state], cell.multiply)[0]

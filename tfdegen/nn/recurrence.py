@@ -7,8 +7,8 @@ import keras
 import tensorflow as tf
 
 from tfdegen import config
+from tfdegen.lesion.hooks import Hooks
 from tfdegen.nn import cells
-from tfdegen.nn.damage import Damage, when
 
 
 class Packing(NamedTuple):
@@ -64,38 +64,31 @@ class Recurrence(keras.layers.Layer):
     def __init__(self, words: int, model: config.Words) -> None:
         super().__init__(name="recurrence")
         self.embedding = Embedding(words, model)
-        self.cell = cells.CELLS[model.cell](model.units, name="cell")
+        self.cell = cells.CELLS[model.cell](model.units, model.train_dropout, name="cell")
         self.cell.build((None, model.embedding_size))
         self.built = True
 
     def project(
-        self, tokens: tf.Tensor, damage: Damage, rows: tf.Tensor, step: tf.Tensor
+        self, tokens: tf.Tensor, hooks: Hooks, rows: tf.Tensor, step: tf.Tensor
     ) -> tf.Tensor:
-        def each_token() -> tf.Tensor:
-            return self.cell.project(
-                damage("embedding", self.embedding.look_up(tokens), rows, step)
-            )
-
-        def each_word_type() -> tf.Tensor:
-            types, places = tf.unique(tokens)
-            return tf.gather(self.cell.project(self.embedding.look_up(types)), places)
-
-        return when(damage.touches("embedding"), each_token, each_word_type)
+        if hooks.touches("embedding"):
+            return self.cell.project(hooks("embedding", self.embedding.look_up(tokens), rows, step))
+        types, places = tf.unique(tokens)
+        return tf.gather(self.cell.project(self.embedding.look_up(types)), places)
 
     def advance(
         self,
         projected: tf.Tensor,
         states: Sequence[tf.Tensor],
-        damage: Damage,
+        hooks: Hooks,
         rows: tf.Tensor,
         step: tf.Tensor,
         product: cells.Product | None = None,
     ) -> list[tf.Tensor]:
-        hidden, *memory = self.cell.advance(projected, states, product or self.cell.multiply)
-        return [damage("state", hidden, rows, step), *memory]
+        return self.cell.step(projected, states, lambda h: hooks("state", h, rows, step), product)
 
     def unroll(
-        self, projected: tf.Tensor, states: Sequence[tf.Tensor], packing: Packing, damage: Damage
+        self, projected: tf.Tensor, states: Sequence[tf.Tensor], packing: Packing, hooks: Hooks
     ) -> tf.Tensor:
         """Packed projections [words, ·] and first states [N, units] to packed hidden states."""
         steps, units, kernels = (
@@ -132,7 +125,7 @@ class Recurrence(keras.layers.Layer):
 
             count = packing.counts[step]
             running, rows = [state[:count] for state in states], packing.order[:count]
-            states = self.advance(inputs.read(step), running, damage, rows, step, product)
+            states = self.advance(inputs.read(step), running, hooks, rows, step, product)
             written = zip(records, [states[0], *factors], strict=True)
             return step + 1, states, [record.write(step, value) for record, value in written]
 

@@ -59,6 +59,17 @@ def build(
     )
 
 
+def of_scores(scores: Row, traits: Row) -> Table:
+    """A line for each measure, with its interval if it has one. `traits` may give `max_words`."""
+    keys = [key for key in scores if not key.endswith(("_low", "_high"))]
+    cells = [(describe(key, [traits]).label, cell(scores, key)) for key in keys]
+    width = 3 if any(each.interval for _, each in cells) else 2
+    rows = [
+        [Cell(text) for text in (name, each.text, each.interval)[:width]] for name, each in cells
+    ]
+    return Table(["Measure", "Value", "95% interval"][:width], rows, 1)
+
+
 def cell(row: Row, key: str, interval: bool = True) -> Cell:
     """A measure rounded to its usual digits, with its interval if the row has one."""
     measure, low, high = describe(key), row.get(f"{key}_low"), row.get(f"{key}_high")

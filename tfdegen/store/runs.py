@@ -15,6 +15,7 @@ from tfdegen import config as configs
 from tfdegen.errors import UserError
 from tfdegen.formats import schema
 from tfdegen.formats.text import read_json
+from tfdegen.lesion import Condition
 from tfdegen.store import files
 from tfdegen.store import folder as folders
 
@@ -167,8 +168,7 @@ class Run:
         if not progress.finished:
             notes.append(f"unfinished (step {progress.step:,} of {training.steps:,})")
         if recovery := self.config.recovery:
-            lesion = recovery.lesion
-            notes.append(f"recovered with a lasting lesion ({lesion.label} {lesion.strength:g})")
+            notes.append(f"recovered with a lasting lesion ({Condition.of(recovery.lesion)})")
         elif training.init_from:
             notes.append(f"fine-tuned from {training.init_from}")
         if self.rescheduled_at:

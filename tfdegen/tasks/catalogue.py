@@ -1,48 +1,25 @@
 """Each task by the name that configs use."""
 
+import pkgutil
 from pathlib import Path
 
-from tfdegen import shapeworld
-from tfdegen.errors import UserError
 from tfdegen.store.runs import Run
-from tfdegen.tasks.agreement import Agreement
-from tfdegen.tasks.captioning import Captioning
-from tfdegen.tasks.language_model import LanguageModel
-from tfdegen.tasks.recognition import Recognition
-from tfdegen.tasks.reference_game import ReferenceGame
-from tfdegen.tasks.scene_captioning import SceneCaptioning
 from tfdegen.tasks.task import Task
 
-TASKS: dict[str, type[Task]] = {
-    "captioning": Captioning,
-    "language_model": LanguageModel,
-    "scene_captioning": SceneCaptioning,
-    "agreement": Agreement,
-    "recognition": Recognition,
-    "reference_game": ReferenceGame,
+# By name, so that a command imports only the task that it runs.
+TASKS = {
+    "captioning": "captioning:Captioning",
+    "language_model": "language_model:LanguageModel",
+    "scene_captioning": "scene_captioning:SceneCaptioning",
+    "agreement": "agreement:Agreement",
+    "recognition": "recognition:Recognition",
+    "reference_game": "reference_game:ReferenceGame",
 }
 
 
 def create(run: Run) -> Task:
     """With fresh weights."""
-    task = TASKS[run.config.task](run)
-    # These two name objects in plain English, whatever the data set calls them.
-    if (
-        isinstance(task, SceneCaptioning | Recognition)
-        and task.dataset.grammar.words != shapeworld.WORDS
-    ):
-        raise UserError(
-            f"{run.config.task} needs plain English about shapes; remove the data set's language, "
-            "phrasings or clip art, or train `task: agreement`"
-        )
-    return task
-
-
-def load_agreement(workdir: Path) -> Agreement:
-    task = load(workdir)
-    if not isinstance(task, Agreement):
-        raise UserError(f"{workdir} is a run of '{task.config.task}'; give one of 'agreement'")
-    return task
+    return pkgutil.resolve_name(f"tfdegen.tasks.{TASKS[run.config.task]}")(run)
 
 
 def load(workdir: Path, data_dir: Path | None = None) -> Task:

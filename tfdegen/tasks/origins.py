@@ -9,7 +9,6 @@ from tfdegen.config import Config
 from tfdegen.data import word_vectors
 from tfdegen.data.vocabulary import Vocabulary
 from tfdegen.errors import UserError
-from tfdegen.nn import lesioning
 from tfdegen.store import runs
 from tfdegen.store.folder import digest
 from tfdegen.store.runs import Run
@@ -59,8 +58,7 @@ def initialize(task: Task) -> None:
     """Sets the weights of a run that has taken no step."""
     if recovery := task.config.recovery:
         task.load_best(Run.open_trained(Path(recovery.workdir)))
-        for weight, value in lesioning.changed_weights(task.network, recovery.lesion):
-            weight.assign(value)
+        task.lesion_weights_for_good()
         return
     task.initialize()
     if source := task.config.training.init_from:

@@ -9,26 +9,42 @@ import numpy as np
 import tensorflow as tf
 
 from tfdegen import shapeworld
+from tfdegen.config import SceneConfig
+from tfdegen.data.scenes import Examples, FreshScenes, SceneData, StoredScenes
+from tfdegen.data.splits import Batch
 from tfdegen.data.vocabulary import Vocabulary
-from tfdegen.images.decoding import fingerprint
+from tfdegen.errors import UserError
 from tfdegen.nn.vision import Vision
-from tfdegen.shapeworld.world import rendering
 from tfdegen.store.runs import Run
-from tfdegen.tasks.scene_sources import Examples, FreshScenes, Source, StoredScenes
-from tfdegen.tasks.task import Picture, Task, Tensors
+from tfdegen.tasks.task import Task, Tensors
 from tfdegen.training import checkpoints
-from tfdegen.training.step import Batch, Totals
+from tfdegen.training.step import Totals
 
 
 class SceneTask(Task):
     # Whether the task learns only from true captions.
     true_only = False
+    config: SceneConfig
 
     def learn_facts(self) -> dict[str, Any]:
-        facts: dict[str, Any] = {"words": sorted(shapeworld.WORDS)}
         if self.run.data_dir:
-            return facts | StoredScenes.describe(self.run.data_dir)
-        return facts | {"dataset": shapeworld.Dataset.load(self.config.data.dataset).to_document()}
+            if self.config.data.captions_per_image > 1:
+                raise UserError("records have one caption an image; set data.captions_per_image=1")
+            facts = StoredScenes.describe(self.run.data_dir)
+        else:
+            facts = {"dataset": shapeworld.Dataset.load(self.config.data.dataset).to_document()}
+        grammar = shapeworld.Dataset.from_document(facts["dataset"]).grammar
+        return {"words": sorted(grammar.words), **facts}
+
+    @functools.cached_property
+    def data(self) -> SceneData:
+        if not self.run.data_dir:
+            captions = self.config.data.captions_per_image
+            return FreshScenes(self.dataset, self.true_only, self.config.seed, captions)
+        stored = StoredScenes(self.run.data_dir, self.true_only, self.config.seed)
+        if self.run.facts:
+            self._require_like(stored.dataset)
+        return stored
 
     @functools.cached_property
     def dataset(self) -> shapeworld.Dataset:
@@ -37,12 +53,6 @@ class SceneTask(Task):
     @functools.cached_property
     def vocabulary(self) -> Vocabulary:
         return Vocabulary.of(self.facts["words"])
-
-    @functools.cached_property
-    def source(self) -> Source:
-        if self.run.data_dir:
-            return StoredScenes(self.run.data_dir, self.config, self.true_only)
-        return FreshScenes(self.dataset, self.config, self.true_only)
 
     @property
     def image_size(self) -> int:
@@ -62,43 +72,26 @@ class SceneTask(Task):
             }
             checkpoints.load(Run.open_trained(Path(source)).best_checkpoint, weights)
 
-    def splits(self) -> Sequence[str]:
-        return self.source.splits
-
     def watched_splits(self) -> Sequence[str]:
         differs = {"withheld": True, "test": bool(self.dataset.config.withheld.counts)}
-        return ["validation", *(split for split in self.splits() if differs.get(split))]
+        return ["validation", *(split for split in self.data.splits() if differs.get(split))]
 
-    def split_size(self, split: str) -> int | None:
-        return self.source.size(split)
+    def training_sentences(self) -> list[str]:
+        tested_on_other_data = self.run.data_dir and "records" not in self.facts
+        data = FreshScenes(self.dataset, self.true_only) if tested_on_other_data else self.data
+        return data.training_sample.captions.ravel().tolist()
 
-    def data_identity(self, split: str) -> object:
-        return self.config.task, self.facts["dataset"], self.run.data_dir
-
-    @property
-    def epoch_size(self) -> int | None:
-        return self.source.size("train")
+    def twins(self, split: str) -> list[int]:
+        seed = self.facts["records"][0][0] if "records" in self.facts else self.config.seed
+        return self.data.twins(split, self.dataset, seed)
 
     def training_batch(self, positions: np.ndarray) -> Batch:
-        examples = self.source.stream(positions)
+        examples = self.data.stream(positions)
         count = examples.captions.shape[1]
         return self._batch(examples, positions[:, None] * count + np.arange(count))
 
     def labelled(self, split: str, rows: np.ndarray) -> Batch:
-        return self._batch(self.source.take(split, rows), rows[:, None])
-
-    def stimuli(self, split: str, rows: np.ndarray) -> Batch:
-        pixels = self.source.take(split, rows).images
-        return {"images": pixels, "keys": fingerprint(pixels).numpy()}
-
-    def pictures(self, split: str, rows: Sequence[int]) -> list[Picture]:
-        examples = self.source.take(split, np.array(rows))
-        return [
-            Picture(f"{split} {row}", rendering.png(pixels), tuple(captions[labels]))
-            for row, pixels, captions, labels in zip(
-                rows, examples.images, examples.captions, examples.labels, strict=True
-            )
-        ]
+        return self._batch(self.data.take(split, rows), rows[:, None])
 
     def tokens(self, captions: np.ndarray) -> np.ndarray:
         """Sentences of any shape to tokens, with one more axis."""
@@ -130,6 +123,19 @@ class SceneTask(Task):
             return self.vocabulary.encode([words], self.sentence_width).tobytes()
 
         return tokens
+
+    def _require_like(self, other: shapeworld.Dataset) -> None:
+        ours = self.dataset
+        if other.config.captions.language != ours.config.captions.language:
+            raise UserError(
+                f"{self.run.data_dir} is in {other.config.captions.language}, and "
+                f"{self.run.folder} learnt {ours.config.captions.language}; generate it in that"
+            )
+        if other.resolution != ours.resolution:
+            raise UserError(
+                f"{self.run.folder} needs images of {ours.resolution} pixels, not "
+                f"{other.resolution}; generate them with that worlds.resolution"
+            )
 
     def _batch(self, examples: Examples, keys: np.ndarray) -> Batch:
         return {

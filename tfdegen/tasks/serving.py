@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import keras
 import tensorflow as tf
 
-from tfdegen.nn.damage import Damage
+from tfdegen.lesion.hooks import Hooks
 
 Form: TypeAlias = tf.DType | tf.TensorSpec
 
@@ -22,7 +22,7 @@ class Endpoints:
 @dataclasses.dataclass(frozen=True)
 class Serving:
     # From each request's key, dropout rate and seed, all [N].
-    damage: Callable[[tf.Tensor, tf.Tensor, tf.Tensor], Damage]
+    hooks: Callable[[tf.Tensor, tf.Tensor, tf.Tensor], Hooks]
     beam_size: int
     # Where the image encoder's weights are, if they have moved.
     weights: str | None

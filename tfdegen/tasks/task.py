@@ -1,75 +1,69 @@
-"""What every task defines, and what they all share: validation and lasting lesions."""
+"""What trains: data, a network and a loss. What a trained network is asked is an evaluation."""
 
 import abc
 import contextlib
 import dataclasses
 import functools
+import random
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-import keras
 import numpy as np
 import tensorflow as tf
 
-from tfdegen.data import word_vectors
-from tfdegen.lesion import Lesion
-from tfdegen.nn import damage as damages
-from tfdegen.nn import lesioning
-from tfdegen.nn.damage import Damage, Injury
+from tfdegen.data.splits import Batch, Data
+from tfdegen.images.decoding import fingerprint
+from tfdegen.lesion import Condition, weights
+from tfdegen.lesion.hooks import Hook, Hooks, Watcher, attach
+from tfdegen.lesion.kinds import TEMPERATURE
 from tfdegen.nn.network import Network
 from tfdegen.store.runs import Run
 from tfdegen.tasks.serving import Endpoints, Serving
 from tfdegen.training import checkpoints
-from tfdegen.training.step import Batch, Scores, Totals
+from tfdegen.training.step import Totals
 
 Tensors = Mapping[str, tf.Tensor]
-# Examples in one call at inference. No result depends on it.
-INFERENCE_BATCH = 500
-_SAMPLES = 8
-_ENDLESS_SPLIT_EXAMPLES = 5000
+
+
+def keyed(stimuli: Batch) -> Batch:
+    """With `keys`, which for images come from their pixels."""
+    if "keys" in stimuli:
+        return stimuli
+    return {**stimuli, "keys": fingerprint(stimuli["images"]).numpy()}
 
 
 @dataclasses.dataclass(frozen=True)
-class Answers:
-    """A network's responses. Entry i is about example `rows[i]`, from speaker `patients[i]`."""
+class Ability:
+    """Something that the network can be asked.
 
-    outputs: dict[str, np.ndarray]
-    rows: np.ndarray
-    patients: np.ndarray
+    Attributes:
+        respond: from a batch, its hooks and a beam size to named outputs, in a graph.
+        prepare: from an evaluation's stimuli to that batch.
+        chooses_words: whether a temperature or a beam has any effect on it.
+    """
 
-    def __getitem__(self, entries: np.ndarray) -> "Answers":
-        outputs = {name: values[entries] for name, values in self.outputs.items()}
-        return Answers(outputs, self.rows[entries], self.patients[entries])
-
-
-@dataclasses.dataclass(frozen=True)
-class Picture:
-    name: str
-    image: bytes | None
-    references: tuple[str, ...]
-
-
-Scorer = Callable[[Answers], Scores]
+    respond: Callable[[Tensors, Hooks, int], Tensors]
+    prepare: Callable[[Batch], Batch] = keyed
+    chooses_words: bool = False
 
 
 class Task(abc.ABC):
-    """Data, a network and a loss.
+    """Every batch has `keys`: an int64 for each example, which with a seed decides its draws."""
 
-    Every batch has `keys`: an int64 for each example, which with a seed decides its random draws.
-    """
-
-    # The measure by which lesions are matched when they are compared.
-    headline: str
     # Above 0, even the intact network samples its words.
-    base_temperature = 0.0
+    temperature = 0.0
 
     def __init__(self, run: Run) -> None:
         self.run, self.config = run, run.config
         self.facts = run.facts or self.learn_facts()
-        keras.utils.set_random_seed(self.config.seed % 2**32)
-        self.network = self.build_network()
-        self._lasting = self.config.recovery.lesion if self.config.recovery else None
-        self._traces: dict[object, Any] = {}
+        with _seeded(self.config.seed):
+            self.network = self.build_network()
+        # A recovering network keeps these for good.
+        self._lasting = Condition.of(self.config.recovery and self.config.recovery.lesion)
+
+    @property
+    @abc.abstractmethod
+    def data(self) -> Data: ...
 
     @abc.abstractmethod
     def learn_facts(self) -> dict[str, Any]:
@@ -77,28 +71,6 @@ class Task(abc.ABC):
 
     @abc.abstractmethod
     def build_network(self) -> Network: ...
-
-    def initialize(self) -> None:  # noqa: B027 (most tasks have nothing to load)
-        """Loads pre-trained parts, before the first step."""
-
-    def load_word_vectors(self, table: keras.Variable, words: Sequence[str]) -> None:
-        if source := self.config.model.word_vectors:
-            table.assign(word_vectors.fill(table.numpy(), words, source))
-
-    @abc.abstractmethod
-    def splits(self) -> Sequence[str]: ...
-
-    @abc.abstractmethod
-    def split_size(self, split: str) -> int | None:
-        """None if the split is endless."""
-
-    @abc.abstractmethod
-    def data_identity(self, split: str) -> object:
-        """Equal for two runs only if one scorer suits both on that split."""
-
-    @property
-    def epoch_size(self) -> int | None:
-        return None
 
     @abc.abstractmethod
     def training_batch(self, positions: np.ndarray) -> Batch: ...
@@ -108,134 +80,80 @@ class Task(abc.ABC):
         """These examples, in the form of a training batch."""
 
     @abc.abstractmethod
-    def stimuli(self, split: str, rows: np.ndarray) -> Batch:
-        """These examples, as `respond` takes them."""
+    def losses(self, batch: Tensors, hooks: Hooks, training: bool) -> Totals: ...
 
     @abc.abstractmethod
-    def losses(self, batch: Tensors, damage: Damage, training: bool) -> Totals: ...
-
-    @abc.abstractmethod
-    def respond(self, stimuli: Tensors, damage: Damage, beam_size: int) -> dict[str, tf.Tensor]: ...
-
-    @abc.abstractmethod
-    def scorer(
-        self, split: str, count: int, thorough: bool
-    ) -> contextlib.AbstractContextManager[Scorer]:
-        """For the first `count` examples. `thorough` adds intervals and the slow measures."""
-
-    @abc.abstractmethod
-    def pictures(self, split: str, rows: Sequence[int]) -> list[Picture]: ...
-
-    @abc.abstractmethod
-    def statements(self, split: str, answers: Answers) -> list[tuple[str, str | None]]:
-        """Each answer in words, with its verdict where the truth is known."""
+    def abilities(self) -> dict[str, Ability]:
+        """By the names that evaluations ask for."""
 
     @abc.abstractmethod
     def endpoints(self, serving: Serving) -> Endpoints: ...
 
-    def speech_measures(self, answers: Answers, speakers: int) -> Scores:
-        """Of the answers as the speech of that many speakers, taking turns. Empty if it is none."""
-        return {}
+    def initialize(self) -> None:  # noqa: B027 (most tasks have nothing to load)
+        """Loads pre-trained parts, before the first step."""
+
+    @property
+    def epoch_size(self) -> int | None:
+        return self.data.size("train")
 
     def watched_splits(self) -> Sequence[str]:
         """The splits that get curves. Only `validation` steers training."""
         return ["validation"]
 
-    def damage(self, injuries: Sequence[Injury], keys: tf.Tensor) -> Damage:
-        """The injuries, on top of the lesion that a recovering network keeps for good."""
-        return Damage([*injuries, *self._lasting_injuries], tf.reshape(keys, [-1]))
+    def training_sentences(self) -> Sequence[str]:
+        """All of them, or a fair sample."""
+        return ()
 
-    @functools.cached_property
-    def _lasting_injuries(self) -> list[Injury]:
-        with tf.init_scope():
-            return [lesioning.injury(self.network, self._lasting)] if self._lasting else []
-
-    @functools.cached_property
-    def gradient_masks(self) -> dict[str, np.ndarray]:
-        """Pruned connections do not grow back."""
-        if not self._lasting or self._lasting.kind != "pruning":
-            return {}
-        with tf.init_scope():
-            changed = lesioning.changed_weights(self.network, self._lasting)
-            return {
-                weight.path: (value.numpy() != 0).astype(np.float32) for weight, value in changed
-            }
+    def twins(self, split: str) -> list[int]:
+        """The rows of a split whose pictures it was trained on."""
+        return []
 
     def load_best(self, run: Run | None = None) -> checkpoints.Progress:
         path = (run or self.run).best_checkpoint
         return checkpoints.load(path, checkpoints.weights_of(self.network))
 
-    def count(self, split: str, limit: int | None) -> int:
-        size = self.split_size(split)
-        if size is None:
-            return limit or _ENDLESS_SPLIT_EXAMPLES
-        return min(size, limit or size)
+    def totals(self, batch: Tensors, training: bool) -> Totals:
+        return self.losses(batch, self.hooks(self.own_hooks(training), batch["keys"]), training)
 
-    def measure(self, batch: Tensors, training: bool) -> Totals:
-        rates = self.network.training_dropouts() if training else {}
-        injuries = damages.dropouts(rates, self.config.seed)
-        return self.losses(batch, self.damage(injuries, batch["keys"]), training)
+    def own_hooks(self, training: bool, seed: int | None = None) -> list[Hook]:
+        lesions = self.network.own_lesions(training, self.config.seed if seed is None else seed)
+        return attach(lesions, self.network.sites())
 
-    def answer(
-        self, stimuli: Iterator[Batch], lesion: Lesion, beam_size: int = 1
-    ) -> dict[str, np.ndarray]:
-        injury = lesioning.injury(self.network, lesion, self.base_temperature)
-        with lesioning.weights_lesioned(self.network, lesion):
-            parts = [self._respond(batch, injury, beam_size) for batch in stimuli]
-        return {name: _joined([part[name] for part in parts]) for name in parts[0]}
+    def sampling(self, key: tf.Tensor | int, temperature: float) -> list[Hook]:
+        """The hook by which an intact network samples its words, if it does."""
+        return [Hook(TEMPERATURE, TEMPERATURE.site, "step", temperature, key)] * bool(temperature)
 
-    def answer_rows(
-        self, split: str, rows: np.ndarray, lesion: Lesion, beam_size: int = 1
-    ) -> dict[str, np.ndarray]:
-        batches = (self.stimuli(split, part) for part in chunks(rows, INFERENCE_BATCH // beam_size))
-        return self.answer(batches, lesion, beam_size)
+    def hooks(
+        self, hooks: Sequence[Hook], keys: tf.Tensor, watcher: Watcher | None = None
+    ) -> Hooks:
+        """These, on top of the lesions that a recovering network keeps."""
+        lasting = attach(self._lasting, self.network.sites())
+        return Hooks([*hooks, *lasting], tf.reshape(keys, [-1]), watcher)
 
-    def validate(self) -> dict[str, Scores]:
-        results: dict[str, Scores] = {}
-        for split in self.watched_splits():
-            rows = np.arange(self.count(split, self.config.training.validation_examples))
-            totals = [self._measure(self.labelled(split, part)) for part in chunks(rows, 100)]
-            sums = {name: np.sum([part[name] for part in totals], 0, float) for name in totals[0]}
-            answers = Answers(self.answer_rows(split, rows, Lesion()), rows, np.zeros_like(rows))
-            with self.scorer(split, len(rows), thorough=False) as score:
-                results[split] = {name: float(s / n) for name, (s, n) in sums.items()} | score(
-                    answers
-                )
-            if split == "validation":
-                self._validated = answers
-        return results
+    def lesion_weights_for_good(self) -> None:
+        for weight, value in weights.changed(self._lasting, self.network.sites()):
+            weight.assign(value)
 
-    def samples(self) -> list[tuple[bytes | None, str]]:
-        """From the last validation: mistakes first, where they can be told."""
-        statements = self.statements("validation", self._validated)
-        is_good = [verdict in ("true", "right") for _, verdict in statements]
-        rows = np.argsort(is_good, kind="stable")[:_SAMPLES].tolist()
-        return [
-            (picture.image, "\n".join(filter(None, statements[row])))
-            for row, picture in zip(rows, self.pictures("validation", rows), strict=True)
-        ]
-
-    def _respond(self, stimuli: Batch, injury: Injury, beam_size: int) -> dict[str, tf.Tensor]:
-        gains = tf.TensorSpec([None], tf.float32)
-        injury_form = tf.nest.map_structure(tf.TensorSpec.from_tensor, injury)._replace(gains=gains)
-        return self._traced(
-            ("respond", beam_size),
-            lambda batch, one: self.respond(batch, self.damage([one], batch["keys"]), beam_size),
-            [form_of(stimuli), injury_form],
-        )(stimuli, injury)
-
-    def _measure(self, batch: Batch) -> Totals:
-        return self._traced("measure", lambda b: self.measure(b, False), [form_of(batch)])(batch)
-
-    def _traced(self, name: object, function: Callable[..., Any], forms: list[Any]) -> Any:
-        if name not in self._traces:
-            self._traces[name] = tf.function(function, forms, autograph=False)
-        return self._traces[name]
+    @functools.cached_property
+    def gradient_masks(self) -> dict[str, np.ndarray]:
+        """Cut connections do not grow back."""
+        cutting = [lesion for lesion in self._lasting if lesion.definition.cuts]
+        with tf.init_scope():
+            changed = weights.changed(cutting, self.network.sites())
+            return {
+                weight.path: (value.numpy() != 0).astype(np.float32) for weight, value in changed
+            }
 
 
-def chunks(rows: np.ndarray, size: int) -> list[np.ndarray]:
-    size = max(size, 1)
-    return [rows[start : start + size] for start in range(0, len(rows), size)]
+@contextlib.contextmanager
+def _seeded(seed: int) -> Iterator[None]:
+    """Keras's initialisers take their seeds from Python's generator, which is the user's too."""
+    state = random.getstate()
+    random.seed(seed % 2**32)
+    try:
+        yield
+    finally:
+        random.setstate(state)
 
 
 def form_of(batch: Batch) -> dict[str, tf.TensorSpec]:
@@ -244,10 +162,3 @@ def form_of(batch: Batch) -> dict[str, tf.TensorSpec]:
         name: tf.TensorSpec([None, *values.shape[1:]], values.dtype)
         for name, values in batch.items()
     }
-
-
-def _joined(parts: list[tf.Tensor]) -> np.ndarray:
-    values = np.concatenate([part.numpy() for part in parts])
-    return (
-        np.array([text.decode() for text in values], object) if values.dtype == object else values
-    )

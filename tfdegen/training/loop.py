@@ -6,8 +6,8 @@ import math
 import signal
 import threading
 import time
-from collections.abc import Generator, Iterator
-from typing import Any
+from collections.abc import Generator, Iterator, Sequence
+from typing import Any, Protocol
 
 import numpy as np
 import tensorflow as tf
@@ -26,12 +26,24 @@ _STEPS_BETWEEN_ENDLESS_VALIDATIONS = 500
 _SECONDS_BETWEEN_CHECKPOINTS = 120
 
 
+class Validator(Protocol):
+    # The measure that is shown first.
+    headline: str
+
+    def scores(self) -> dict[str, Scores]:
+        """For `validation`, and for any other split that is worth a curve."""
+
+    def samples(self) -> Sequence[tuple[bytes | None, str]]:
+        """Encoded pictures with a text for each."""
+
+
 class Loop:
     """Goes on from the run's last checkpoint. Of several workers, only one has the `folder`."""
 
     def __init__(
         self,
         task: Trainable,
+        validation: Validator,
         run: Run,
         strategy: tf.distribute.Strategy,
         folder: OutputFolder | None,
@@ -39,10 +51,11 @@ class Loop:
         self._task, self._run, self._training = task, run, run.config.training
         if self._training.batch_size < strategy.num_replicas_in_sync:
             raise UserError("training.batch_size is smaller than the number of replicas")
+        self._validation = validation
         self._step = Step(task, self._training, strategy)
         self._weights = checkpoints.weights_of(task.network)
         self._variables = {**self._weights, **self._step.optimizer.slots}
-        self._folder, self._summaries = folder, Summaries(folder, task.headline)
+        self._folder, self._summaries = folder, Summaries(folder, validation.headline)
         self.progress = Progress()
         if run.last_checkpoint.exists():
             self.progress = checkpoints.load(run.last_checkpoint, self._variables)
@@ -122,7 +135,7 @@ class Loop:
 
     def _validate(self) -> float:
         progress, training = self.progress, self._training
-        splits = self._task.validate()
+        splits = self._validation.scores()
         value = splits["validation"].get(training.monitor)
         if value is None:
             known = [name for name, each in splits["validation"].items() if each is not None]
@@ -132,7 +145,7 @@ class Loop:
             raise FloatingPointError
         for split, scores in splits.items():
             self._summaries.scalars(split, progress.step, scores)
-        self._summaries.samples("validation", progress.step, self._task.samples())
+        self._summaries.samples("validation", progress.step, self._validation.samples())
         self._summaries.histograms(progress.step, self._task.network.trainable_weights)
         self._summaries.flush()
         self._tick()

@@ -1,6 +1,6 @@
 """One optimisation step over all replicas, for any task."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple, Protocol
 
 import keras
@@ -21,10 +21,6 @@ class Trainable(Protocol):
     """All that the loop sees of a task."""
 
     @property
-    def headline(self) -> str:
-        """The validation measure that is shown first."""
-
-    @property
     def network(self) -> keras.layers.Layer: ...
 
     @property
@@ -38,13 +34,7 @@ class Trainable(Protocol):
     def training_batch(self, positions: np.ndarray) -> Batch:
         """The examples at these places in the stream. It depends on nothing else."""
 
-    def measure(self, batch: Mapping[str, tf.Tensor], training: bool) -> Totals: ...
-
-    def validate(self) -> dict[str, Scores]:
-        """Measures for `validation`, and for any other split that is worth a curve."""
-
-    def samples(self) -> Sequence[tuple[bytes | None, str]]:
-        """Encoded pictures with a text for each."""
+    def totals(self, batch: Mapping[str, tf.Tensor], training: bool) -> Totals: ...
 
 
 class Outcome(NamedTuple):
@@ -104,7 +94,7 @@ class Step:
         self, batch: Mapping[str, tf.Tensor], step: tf.Tensor, stop: tf.Tensor
     ) -> tuple[dict[str, tf.Tensor], tf.Tensor, tf.Tensor]:
         with tf.GradientTape() as tape:
-            own = self._task.measure(batch, training=True)
+            own = self._task.totals(batch, training=True)
         pairs = {
             name: tf.stack([tf.cast(x, tf.float32) for x in pair]) for name, pair in own.items()
         }

@@ -1,12 +1,9 @@
 """TensorBoard logs."""
 
-import contextlib
 import io
 import textwrap
 import uuid
 from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Any
 
 import keras
 import numpy as np
@@ -108,17 +105,6 @@ def write_word_vectors(folder: OutputFolder, words: Sequence[str], table: np.nda
         'embeddings { tensor_name: "words" tensor_path: "word_vectors.tsv" '
         'metadata_path: "words.tsv" }\n',
     )
-
-
-def write_trials(
-    folder: Path, trials: Sequence[tuple[Mapping[str, Any], Mapping[str, float | None]]]
-) -> None:
-    """Settings and measures, as rows of the HParams dashboard."""
-    for number, (settings, measures) in enumerate(trials):
-        writer = tf.summary.create_file_writer(str(folder / f"{number:04}"))
-        with contextlib.closing(writer), writer.as_default(0):
-            hparams.hparams(dict(settings), trial_id=f"{number:04}")
-            _write_scalars(measures)
 
 
 def _write_scalars(values: Mapping[str, float | None]) -> None:

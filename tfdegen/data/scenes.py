@@ -10,17 +10,22 @@ from typing import Any
 import numpy as np
 
 from tfdegen import shapeworld
-from tfdegen.config import Config
 from tfdegen.data import scene_records
+from tfdegen.data.shuffling import shuffled
+from tfdegen.data.splits import Batch, Data, Picture, chunks
 from tfdegen.errors import UserError
-from tfdegen.shapeworld.generation import folders
-from tfdegen.tasks.shuffling import shuffled
-from tfdegen.tasks.task import chunks
+from tfdegen.shapeworld.generation import folders, provenance
+from tfdegen.shapeworld.world import rendering
 
 # The generator's fixed costs are spread over this many examples.
 _BLOCK = 2048
 # Held-out examples are the same for every run, so that runs can be compared.
 _HELD_OUT_SEED = 0
+_TRAINING_SAMPLE = 8192
+# In the order of `Worlds.combination`.
+OBJECT_NAMES = [
+    f"{color} {shape}" for color in shapeworld.COLOR_NAMES for shape in shapeworld.SHAPE_NAMES
+]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,11 +53,11 @@ class Examples:
         return cls(worlds=shapeworld.Worlds.concatenate([part.worlds for part in parts]), **arrays)
 
 
-class Source(abc.ABC):
-    splits: Sequence[str]
+class SceneData(Data):
+    """`true_only` leaves out the false captions."""
 
-    @abc.abstractmethod
-    def size(self, split: str) -> int | None: ...
+    dataset: shapeworld.Dataset
+    true_only: bool
 
     @abc.abstractmethod
     def stream(self, positions: np.ndarray) -> Examples:
@@ -62,30 +67,65 @@ class Source(abc.ABC):
     def take(self, split: str, rows: np.ndarray) -> Examples:
         """With one caption each."""
 
-    def records(self, split: str, count: int) -> Examples:
-        """The first examples without their pixels, which scoring does not need."""
-        parts = (self.take(split, rows) for rows in chunks(np.arange(count), _BLOCK))
+    def stimuli(self, split: str, rows: np.ndarray) -> Batch:
+        return {"images": self.take(split, rows).images}
+
+    def sentences(self, split: str, rows: np.ndarray) -> np.ndarray:
+        return self.take(split, rows).captions[:, 0]
+
+    def pictures(self, split: str, rows: Sequence[int]) -> list[Picture]:
+        examples = self.take(split, np.array(rows))
+        return [
+            Picture(f"{split} {row}", rendering.png(pixels), tuple(captions[labels]))
+            for row, pixels, captions, labels in zip(
+                rows, examples.images, examples.captions, examples.labels, strict=True
+            )
+        ]
+
+    def twins(self, split: str, dataset: shapeworld.Dataset, seed: int) -> list[int]:
+        """The rows whose scenes are among those that this data set and seed give for training."""
+        return []
+
+    @functools.cached_property
+    def training_sample(self) -> Examples:
+        """Stands for the language and the scenes that a run has met."""
+        if "train" not in self.splits():
+            return FreshScenes(self.dataset, self.true_only).training_sample
+        return self.records("train", np.arange(self.count("train", _TRAINING_SAMPLE)))
+
+    def records(self, split: str, rows: np.ndarray) -> Examples:
+        """The examples without their pixels, which scoring does not need."""
+        parts = (self.take(split, part) for part in chunks(rows, _BLOCK))
         return Examples.join(
             [dataclasses.replace(part, images=np.empty((len(part.labels), 0))) for part in parts]
         )
 
 
-class FreshScenes(Source):
+class FreshScenes(SceneData):
     """No training example is seen twice."""
 
-    def __init__(self, dataset: shapeworld.Dataset, config: Config, true_only: bool) -> None:
-        self.splits = dataset.splits
-        self._dataset, self._config, self._true_only = dataset, config, true_only
+    def __init__(
+        self, dataset: shapeworld.Dataset, true_only: bool, seed: int = 0, captions: int = 1
+    ) -> None:
+        """`seed` and the number of `captions` for each scene are those of the training stream."""
+        self.name, self.dataset, self.true_only = "this data set", dataset, true_only
+        self._seed, self._captions = seed, captions
         self._training_block = functools.lru_cache(2)(self._generate)
         self._held_out_block = functools.lru_cache(12)(self._generate)
+
+    def splits(self) -> Sequence[str]:
+        return self.dataset.splits
 
     def size(self, split: str) -> None:
         return None
 
+    def identity(self, split: str) -> object:
+        return self.dataset.to_document(), self.true_only
+
     def stream(self, positions: np.ndarray) -> Examples:
-        captions, seed = self._config.data.captions_per_image, self._config.seed
         return _from_blocks(
-            positions, lambda block: self._training_block("train", block, seed, captions)
+            positions,
+            lambda block: self._training_block("train", block, self._seed, self._captions),
         )
 
     def take(self, split: str, rows: np.ndarray) -> Examples:
@@ -96,25 +136,22 @@ class FreshScenes(Source):
     def _generate(self, split: str, block: int, seed: int, captions: int) -> Examples:
         indices = np.arange(block * _BLOCK, (block + 1) * _BLOCK)
         return Examples.of(
-            self._dataset.batch(
+            self.dataset.batch(
                 indices,
                 seed=seed,
                 split=split,
                 captions_per_image=captions,
-                true_only=self._true_only,
+                true_only=self.true_only,
             )
         )
 
 
-class StoredScenes(Source):
+class StoredScenes(SceneData):
     """A folder from `tfdegen generate --format=tfrecord`, held in memory and shuffled by epoch."""
 
-    def __init__(self, folder: Path, config: Config, true_only: bool) -> None:
-        if config.data.captions_per_image > 1:
-            raise UserError("records have one caption an image; set data.captions_per_image=1")
-        self.splits = [split for split in shapeworld.SPLITS if (folder / split).is_dir()]
-        self._folder, self._seed, self._true_only = folder, config.seed, true_only
-        self._examples = functools.cache(self._read)
+    def __init__(self, folder: Path, true_only: bool, seed: int = 0) -> None:
+        self.name, self.true_only, self._folder, self._seed = str(folder), true_only, folder, seed
+        self._stored = functools.cache(self._read)
 
     @staticmethod
     def describe(folder: Path) -> dict[str, Any]:
@@ -129,17 +166,43 @@ class StoredScenes(Source):
         records = [[manifest["seed"], manifest["count"]] for manifest in (train, validation)]
         return {"dataset": train["dataset"], "records": records}
 
+    @functools.cached_property
+    def dataset(self) -> shapeworld.Dataset:  # type: ignore[override]
+        documents = [
+            folders.read_manifest(self._folder / name)["dataset"] for name in self.splits()
+        ]
+        if not documents:
+            raise UserError(
+                f"{self._folder} has no split; give the --output_dir of tfdegen generate"
+            )
+        return shapeworld.Dataset.from_document(documents[0], self.name)
+
+    def splits(self) -> Sequence[str]:
+        return [split for split in shapeworld.SPLITS if (self._folder / split).is_dir()]
+
+    def identity(self, split: str) -> object:
+        return provenance.split_digest(self._folder / split), self.true_only
+
+    def twins(self, split: str, dataset: shapeworld.Dataset, seed: int) -> list[int]:
+        folder = self._folder / split
+        shared = provenance.scenes_shared_with_fresh(folder, dataset, seed, self.true_only)
+        if "train" in self.splits():
+            shared += provenance.scenes_shared(folder, self._folder / "train")
+        _, stored_rows = self._stored(split)
+        return np.flatnonzero(np.isin(stored_rows, shared)).tolist()
+
     def size(self, split: str) -> int:
-        return len(self._examples(split).labels)
+        return len(self._stored(split)[1])
 
     def stream(self, positions: np.ndarray) -> Examples:
         return self.take("train", shuffled(positions, self.size("train"), self._seed))
 
     def take(self, split: str, rows: np.ndarray) -> Examples:
-        return self._examples(split)[rows]
+        return self._stored(split)[0][rows]
 
-    def _read(self, split: str) -> Examples:
-        parts = []
+    def _read(self, split: str) -> tuple[Examples, np.ndarray]:
+        """The examples in use, and their rows in the folder."""
+        parts, used = [], []
         for batch in scene_records.read(self._folder / split).batch(_BLOCK).as_numpy_iterator():
             fields = dataclasses.fields(shapeworld.Worlds)
             worlds = shapeworld.Worlds(*(batch[field.name] for field in fields))
@@ -149,8 +212,9 @@ class StoredScenes(Source):
             )
             labels = batch["agreement"][:, None] > 0
             part = Examples(batch["image"], worlds, captions, labels, constructions, false_kinds)
-            parts.append(part[labels[:, 0]] if self._true_only else part)
-        return Examples.join(parts)
+            used.append(labels[:, 0] | (not self.true_only))
+            parts.append(part[used[-1]])
+        return Examples.join(parts), np.flatnonzero(np.concatenate(used))
 
 
 def _from_blocks(rows: np.ndarray, block: Callable[[int], Examples]) -> Examples:

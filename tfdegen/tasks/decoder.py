@@ -8,29 +8,35 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tfdegen import config
+from tfdegen.config import Decoder, SceneCaptioningConfig, TextConfig, Words
+from tfdegen.data import word_vectors
+from tfdegen.data.splits import Batch
 from tfdegen.data.vocabulary import Vocabulary
 from tfdegen.images.decoding import decode_batch, fingerprint
+from tfdegen.lesion.hooks import Hooks
 from tfdegen.nn import decoding
 from tfdegen.nn.captioner import BOUNDARY, Captioner
-from tfdegen.nn.damage import Damage
-from tfdegen.scoring import speech
-from tfdegen.scoring.speech.patterns import NormalSpeech
+from tfdegen.nn.recurrence import Embedding
 from tfdegen.tasks.serving import Endpoints, Serving, endpoint
-from tfdegen.tasks.task import Answers, Task, Tensors
-from tfdegen.training.step import Scores, Totals
+from tfdegen.tasks.task import Ability, Task, Tensors, keyed
+from tfdegen.training.step import Totals
 
 
-class Describing(Task):
+class DecoderTask(Task):
     """A labelled batch has `tokens` [N, K, max_words + 1]: K captions for each of N pictures.
 
     A picture with fewer is filled out with captions of no words, which count for nothing.
     """
 
+    config: TextConfig | SceneCaptioningConfig
     network: Captioner
 
+    @abc.abstractmethod
+    def split_words(self, sentences: Sequence[str]) -> Iterable[Sequence[str]]:
+        """As the training sentences were split."""
+
     @property
-    def model(self) -> config.Decoder:
+    def model(self) -> Decoder:
         return self.config.model
 
     @functools.cached_property
@@ -41,22 +47,22 @@ class Describing(Task):
         return self.vocabulary.encode(sentences, self.model.max_words + 1)
 
     def initialize(self) -> None:
-        self.load_word_vectors(self.network.recurrence.embedding.table, self.vocabulary.words)
+        load_word_vectors(self.network.recurrence.embedding, self.vocabulary, self.model)
 
     def features(self, batch: Tensors, training: bool) -> tf.Tensor:
         return batch["features"]
 
-    def losses(self, batch: Tensors, damage: Damage, training: bool) -> Totals:
-        return self.word_losses(self.features(batch, training), batch["tokens"], damage, training)
+    def losses(self, batch: Tensors, hooks: Hooks, training: bool) -> Totals:
+        return self.word_losses(self.features(batch, training), batch["tokens"], hooks, training)
 
     def word_losses(
-        self, features: tf.Tensor, tokens: tf.Tensor, damage: Damage, training: bool
+        self, features: tf.Tensor, tokens: tf.Tensor, hooks: Hooks, training: bool
     ) -> Totals:
         features = tf.repeat(features, tf.shape(tokens)[1], axis=0)
         tokens = tf.reshape(tokens, [-1, tokens.shape[2]])
         lengths = self.target_lengths(tokens)
         smoothing = self.model.label_smoothing if training else 0.0
-        surprisal = self.network.surprisal(features, tokens, lengths, damage, smoothing)
+        surprisal = self.network.surprisal(features, tokens, lengths, hooks, smoothing)
         return {"loss": (tf.reduce_sum(surprisal), tf.reduce_sum(lengths))}
 
     def target_lengths(self, tokens: tf.Tensor) -> tf.Tensor:
@@ -64,47 +70,31 @@ class Describing(Task):
         words = tf.math.count_nonzero(tokens != BOUNDARY, 1, dtype=tf.int32)
         return tf.where(words > 0, tf.minimum(words + 1, tokens.shape[1]), 0)
 
-    def respond(self, stimuli: Tensors, damage: Damage, beam_size: int) -> dict[str, tf.Tensor]:
-        features = self.features(stimuli, training=False)
-        if beam_size == 1:
-            tokens = decoding.greedy(self.network, features, damage)
-        else:
-            tokens = decoding.beam_search(self.network, features, damage, beam_size)
-        return decoding.spell(tokens, tf.constant(self.vocabulary.words))
-
-    @abc.abstractmethod
-    def training_sentences(self) -> Iterable[str]: ...
-
-    @functools.cached_property
-    def normal_speech(self) -> NormalSpeech:
-        """What tells a normal start from nonsense."""
-        return NormalSpeech(self.training_sentences())
-
-    def speech_measures(self, answers: Answers, speakers: int) -> Scores:
-        # Some measures depend on a text's length, so every condition is divided alike.
-        scores = speech.measure_condition(
-            answers.outputs["caption"].tolist(),
-            images=answers.rows,
-            patients=answers.rows % speakers,
-            normal=self.normal_speech,
-        )
+    def abilities(self) -> dict[str, Ability]:
         return {
-            name: value for name, value in scores.items() if name not in ("words", "utterances")
+            "describe": Ability(self.describe, chooses_words=True),
+            "surprisal": Ability(self._surprisal, self._with_tokens),
         }
 
-    def corrections(self, split: str, answers: Answers) -> list[dict[int, str]]:
-        """For each caption: the places of wrong words, with the right ones, if known."""
-        return [{} for _ in answers.rows]
+    def describe(self, stimuli: Tensors, hooks: Hooks, beam_size: int) -> dict[str, tf.Tensor]:
+        features = self.features(stimuli, training=False)
+        if beam_size == 1:
+            tokens = decoding.greedy(self.network, features, hooks)
+        else:
+            tokens = decoding.beam_search(self.network, features, hooks, beam_size)
+        return decoding.spell(tokens, tf.constant(self.vocabulary.words))
 
-    def statements(self, split: str, answers: Answers) -> list[tuple[str, str | None]]:
-        cut = answers.outputs["over_length"]
-        return [
-            (f"{caption} …" if over else caption, None)
-            for caption, over in zip(answers.outputs["caption"], cut, strict=True)
-        ]
+    def _with_tokens(self, stimuli: Batch) -> Batch:
+        shown = {name: values for name, values in stimuli.items() if name != "sentences"}
+        return {**keyed(shown), "tokens": self.encode(self.split_words(list(stimuli["sentences"])))}
+
+    def _surprisal(self, batch: Tensors, hooks: Hooks, beam_size: int) -> dict[str, tf.Tensor]:
+        features, lengths = self.features(batch, False), self.target_lengths(batch["tokens"])
+        surprisal = self.network.surprisal(features, batch["tokens"], lengths, hooks)
+        return {"surprisal": surprisal, "predicted": lengths}
 
 
-class Seeing(Describing):
+class CaptionerTask(DecoderTask):
     """A captioner that can be shown image files."""
 
     @property
@@ -112,7 +102,7 @@ class Seeing(Describing):
     def image_size(self) -> int: ...
 
     @abc.abstractmethod
-    def eye(
+    def image_input(
         self, weights: str | None, portable: bool
     ) -> tuple[Callable[[tf.Tensor], dict[str, tf.Tensor]], list[keras.layers.Layer]]:
         """A function from pixels to stimuli without their keys, and any layers that it adds.
@@ -121,11 +111,17 @@ class Seeing(Describing):
         """
 
     def endpoints(self, serving: Serving) -> Endpoints:
-        see, layers = self.eye(serving.weights, portable=True)
+        see, layers = self.image_input(serving.weights, portable=True)
 
         def serve(image: tf.Tensor, inference_dropout: tf.Tensor, seed: tf.Tensor) -> Tensors:
             pixels = decode_batch(image, self.image_size)
-            damage = serving.damage(fingerprint(pixels), inference_dropout, seed)
-            return self.respond(see(pixels), damage, serving.beam_size)
+            hooks = serving.hooks(fingerprint(pixels), inference_dropout, seed)
+            return self.describe(see(pixels), hooks, serving.beam_size)
 
         return Endpoints({"serving_default": endpoint(serve, image=tf.string)}, layers)
+
+
+def load_word_vectors(embedding: Embedding, vocabulary: Vocabulary, model: Words) -> None:
+    if model.word_vectors:
+        table = embedding.table
+        table.assign(word_vectors.fill(table.numpy(), vocabulary.words, model.word_vectors))

@@ -4,9 +4,9 @@ import tensorflow as tf
 
 from tfdegen import config
 from tfdegen.lesion import Site
-from tfdegen.nn.damage import Damage
+from tfdegen.lesion.hooks import Hooks
 from tfdegen.nn.fusion import FUSIONS
-from tfdegen.nn.network import Anatomy, Network, dense, matrices
+from tfdegen.nn.network import Network, dense, matrices
 from tfdegen.nn.recurrence import Embedding, Packing, Recurrence
 from tfdegen.nn.vision import Vision
 from tfdegen.shapeworld import COLOR_NAMES, SHAPE_NAMES
@@ -17,7 +17,7 @@ CLASSES = len(COLOR_NAMES) * len(SHAPE_NAMES)
 class AgreementNetwork(Network):
     """Kuhnle's network and its variants: vision, language, a fusion of the two, a hidden layer."""
 
-    def __init__(self, model: config.Judge, words: int, resolution: int) -> None:
+    def __init__(self, model: config.Agreement, words: int, resolution: int) -> None:
         super().__init__(name="agreement")
         self.model = model
         self.vision = None if model.vision == "none" else Vision(model, resolution)
@@ -35,27 +35,27 @@ class AgreementNetwork(Network):
         self.hidden = dense("hidden", size, model.hidden_units, activation="relu")
         self.verdict = dense("verdict", model.hidden_units, 1)
 
-    def anatomy(self) -> dict[Site, Anatomy]:
-        sites: dict[Site, Anatomy] = {}
+    def sites(self) -> dict[str, Site]:
+        sites: dict[str, Site] = {}
         if self.vision:
-            sites["features"] = _grid_anatomy(self.vision)
+            sites["features"] = _grid_site(self.vision)
         if self.embedding:
-            sites["embedding"] = Anatomy(self.model.embedding_size, matrices(self.embedding))
+            sites["embedding"] = Site(self.model.embedding_size, matrices(self.embedding))
         if self.recurrence:
-            sites["state"] = Anatomy(self.model.units, matrices(self.recurrence.cell))
-        return {**sites, "output": Anatomy(self.hidden.units, matrices(self.hidden, self.verdict))}
+            sites["state"] = Site(self.model.units, matrices(self.recurrence.cell))
+        return {**sites, "output": Site(self.hidden.units, matrices(self.hidden, self.verdict))}
 
-    def training_dropouts(self) -> dict[Site, float]:
-        return {"state": self.model.train_dropout, "output": self.model.output_dropout}
+    def training_dropouts(self) -> dict[str, float]:
+        return {"output": self.model.output_dropout}
 
-    def logits(self, grid: tf.Tensor | None, tokens: tf.Tensor, damage: Damage) -> tf.Tensor:
+    def logits(self, grid: tf.Tensor | None, tokens: tf.Tensor, hooks: Hooks) -> tf.Tensor:
         """The grid of N pictures and their captions [N, K, T] to [N, K]."""
         count = tf.shape(tokens)[1]
         if self.embedding:
-            joined = self._read(tf.reshape(tokens, [-1, tf.shape(tokens)[2]]), damage)
+            joined = self._read(tf.reshape(tokens, [-1, tf.shape(tokens)[2]]), hooks)
         if grid is not None:
             # A picture's captions share its damage, which is that of the first.
-            grid = _damaged(grid, damage, tf.range(tf.shape(grid)[0]) * count)
+            grid = _damaged(grid, hooks, tf.range(tf.shape(grid)[0]) * count)
         if self.fusion and self.vision:
             captions = tf.reshape(joined, [-1, count, joined.shape[1]])
             joined = tf.reshape(
@@ -63,22 +63,20 @@ class AgreementNetwork(Network):
             )
         elif grid is not None:
             joined = tf.repeat(_flat(grid), count, axis=0)
-        return tf.reshape(self.verdict(damage("output", self.hidden(joined))), [-1, count])
+        return tf.reshape(self.verdict(hooks("output", self.hidden(joined))), [-1, count])
 
-    def _read(self, tokens: tf.Tensor, damage: Damage) -> tf.Tensor:
+    def _read(self, tokens: tf.Tensor, hooks: Hooks) -> tf.Tensor:
         """A vector for each sentence: the state at its last real word, or its words' mean."""
         assert self.embedding
         lengths, count = tf.math.count_nonzero(tokens, 1, dtype=tf.int32), tf.shape(tokens)[0]
         packing = Packing.of(lengths)
         words = packing.pack(tokens)
         if not self.recurrence:
-            vectors = damage(
-                "embedding", self.embedding.look_up(words), packing.rows, packing.steps
-            )
+            vectors = hooks("embedding", self.embedding.look_up(words), packing.rows, packing.steps)
             return tf.math.unsorted_segment_mean(vectors, packing.rows, count)
-        projected = self.recurrence.project(words, damage, packing.rows, packing.steps)
+        projected = self.recurrence.project(words, hooks, packing.rows, packing.steps)
         states = [tf.zeros([count, size]) for size in self.recurrence.cell.state_size]
-        hidden = self.recurrence.unroll(projected, states, packing, damage)
+        hidden = self.recurrence.unroll(projected, states, packing, hooks)
         is_last = packing.steps == tf.gather(lengths, packing.rows) - 1
         # A segment of -1 is left out.
         return tf.math.unsorted_segment_sum(hidden, tf.where(is_last, packing.rows, -1), count)
@@ -92,23 +90,20 @@ class Recognizer(Network):
         self.vision = Vision(model, resolution)
         self.classifier = dense("classifier", self.vision.cells * self.vision.channels, CLASSES)
 
-    def anatomy(self) -> dict[Site, Anatomy]:
-        return {"features": _grid_anatomy(self.vision)}
+    def sites(self) -> dict[str, Site]:
+        return {"features": _grid_site(self.vision)}
 
-    def training_dropouts(self) -> dict[Site, float]:
-        return {}
-
-    def logits(self, grid: tf.Tensor, damage: Damage) -> tf.Tensor:
-        return self.classifier(_flat(_damaged(grid, damage, None)))
+    def logits(self, grid: tf.Tensor, hooks: Hooks) -> tf.Tensor:
+        return self.classifier(_flat(_damaged(grid, hooks, None)))
 
 
-def _grid_anatomy(vision: Vision) -> Anatomy:
-    return Anatomy(vision.cells * vision.channels, matrices(*vision.stack))
+def _grid_site(vision: Vision) -> Site:
+    return Site(vision.cells * vision.channels, matrices(*vision.stack))
 
 
 def _flat(grid: tf.Tensor) -> tf.Tensor:
     return tf.reshape(grid, [-1, grid.shape[1:].num_elements()])
 
 
-def _damaged(grid: tf.Tensor, damage: Damage, rows: tf.Tensor | None) -> tf.Tensor:
-    return tf.reshape(damage("features", _flat(grid), rows), [-1, *grid.shape[1:]])
+def _damaged(grid: tf.Tensor, hooks: Hooks, rows: tf.Tensor | None) -> tf.Tensor:
+    return tf.reshape(hooks("features", _flat(grid), rows), [-1, *grid.shape[1:]])

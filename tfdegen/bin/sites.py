@@ -1,0 +1,29 @@
+"""Lists where a model can be damaged, with each site's size, and what the model can be asked."""
+
+from absl import flags
+
+from tfdegen import binary
+from tfdegen.bin import options
+
+
+def define_flags(values: flags.FlagValues) -> None:
+    options.define(values, "workdir", "data_dir", "json")
+
+
+def run(values: flags.FlagValues, arguments: list[str]) -> None:
+    workdir = options.trained(values.workdir)
+
+    from tfdegen.jobs.sites import sites
+    from tfdegen.reporting import tables
+
+    found = sites(workdir, options.path(values.data_dir))
+    if values.json:
+        binary.print_json(found)
+        return
+    cells = [
+        [each["site"], f"{each['units']:,}", f"{each['weights']:,}"] for each in found["sites"]
+    ]
+    rows = [[tables.Cell(tables.label(text)) for text in row] for row in cells]
+    print(tables.as_text(tables.Table(["Site", "Units", "Weights"], rows, 1)))
+    if found["evaluations"]:
+        print(f"\nEvaluations, the default first: {', '.join(found['evaluations'])}")

@@ -1,0 +1,23 @@
+"""Lesions: the value, its kinds, and how it acts at a model's sites. No TensorFlow on import."""
+
+from tfdegen.lesion.draws import Draws
+from tfdegen.lesion.kinds import KINDS, Kind, register
+from tfdegen.lesion.sites import Site
+from tfdegen.lesion.study import Series, Study, choose, read_study
+from tfdegen.lesion.value import Condition, Lesion, Lesions, Seed
+
+__all__ = [
+    "KINDS",
+    "Condition",
+    "Draws",
+    "Kind",
+    "Lesion",
+    "Lesions",
+    "Seed",
+    "Series",
+    "Site",
+    "Study",
+    "choose",
+    "read_study",
+    "register",
+]

@@ -1,0 +1,167 @@
+"""A network that tfdegen trained, as a model."""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pydantic
+import tensorflow as tf
+
+from tfdegen.data.splits import Batch, Data, chunks
+from tfdegen.lesion import Condition, Lesion, Lesions, Site, weights
+from tfdegen.lesion.hooks import Hook, Watcher, attach
+from tfdegen.models import importance
+from tfdegen.models.model import Model, Outputs, joined
+from tfdegen.store import files
+from tfdegen.tasks.task import Task, Tensors, form_of
+
+# Hypotheses in one call. No result depends on it.
+_AT_ONCE = 500
+_GRAPHS_KEPT = 32
+
+
+class Activations(NamedTuple):
+    """Row i of `values` [M, units] is of the example `examples[i]`, at the word `steps[i]`."""
+
+    values: np.ndarray
+    examples: np.ndarray
+    steps: np.ndarray
+
+
+class RunModel(Model):
+    def __init__(self, task: Task) -> None:
+        self.task, self.name, self.temperature = task, str(task.run.folder), task.temperature
+        self._abilities = task.abilities()
+        self.abilities = {name: each.chooses_words for name, each in self._abilities.items()}
+        self.vocabulary = set(task.facts.get("words", ())) or None
+        self._ranking = functools.cache(functools.partial(importance.ranking, task))
+        self._graph = functools.lru_cache(_GRAPHS_KEPT)(self._trace)
+
+    @property
+    def data(self) -> Data:
+        return self.task.data
+
+    def sites(self) -> dict[str, Site]:
+        return {
+            name: dataclasses.replace(site, ranking=functools.partial(self._ranking, name))
+            for name, site in self.task.network.sites().items()
+        }
+
+    def identity(self) -> dict[str, Any]:
+        # Without defaults, so that a later release's new key does not make it another model.
+        chosen = pydantic.TypeAdapter(type(self.task.config)).dump_python(
+            self.task.config, mode="json", exclude_defaults=True, include={"model", "recovery"}
+        )
+        return {"weights": files.sha256(self.task.run.best_checkpoint), **chosen}
+
+    def notes(self) -> list[str]:
+        return self.task.run.notes()
+
+    def traits(self) -> dict[str, Any]:
+        model = self.task.config.model
+        limit = {"max_words": model.max_words} if hasattr(model, "max_words") else {}
+        return {"train_dropout": getattr(model, "train_dropout", 0.0), **limit}
+
+    def training_sentences(self) -> Sequence[str]:
+        return self.task.training_sentences()
+
+    def twins(self, split: str) -> list[int]:
+        return self.task.twins(split)
+
+    def predict(
+        self, ability: str, stimuli: Iterable[Batch], lesions: Lesions = None, beam_size: int = 1
+    ) -> Outputs:
+        return joined(self._respond(ability, stimuli, Condition.of(lesions), beam_size, None))
+
+    def activations(
+        self, site: str, ability: str, stimuli: Batch, lesions: Lesions = None
+    ) -> Activations:
+        """The values that leave a site, after any damage, in order of example and step.
+
+        Args:
+            site: one of `sites()`.
+            ability, stimuli, lesions: as for `predict`, with one batch.
+        """
+        self.check(Lesion(strength=1, site=site))
+        parts: list[Outputs] = []
+
+        def keep(values: np.ndarray, rows: np.ndarray, step: np.ndarray) -> bool:
+            steps = np.broadcast_to(step, rows.shape)
+            parts.append({"values": values.copy(), "examples": rows.copy(), "steps": steps.copy()})
+            return True
+
+        def watch(name: str, *seen: tf.Tensor) -> None:
+            if name == site:
+                tf.numpy_function(keep, seen, tf.bool)
+
+        self._respond(ability, [stimuli], Condition.of(lesions), 1, watch)
+        found = joined(parts)
+        order = np.lexsort((found["steps"], found["examples"]))
+        return Activations(**{name: values[order] for name, values in found.items()})
+
+    def _respond(
+        self,
+        ability: str,
+        stimuli: Iterable[Batch],
+        condition: Condition,
+        beam_size: int,
+        watcher: Watcher | None,
+    ) -> list[Outputs]:
+        task, sites, first = self.task, self.sites(), condition.first
+        hooks = attach(condition, sites) + task.own_hooks(False, first.seed)
+        hooks += task.sampling(first.key, self.temperature)
+        arguments = list(map(_arguments, hooks))
+        # Hooks that differ only in their arguments share a graph.
+        plans = tuple(
+            dataclasses.replace(hook, **dict.fromkeys(given))
+            for hook, given in zip(hooks, arguments, strict=True)
+        )
+        parts = []
+        with weights.lesioned(condition, sites):
+            for batch in map(self._abilities[ability].prepare, stimuli):
+                forms = tuple(form_of(batch).items()), *(_forms(each) for each in arguments)
+                graph = self._graph(ability, beam_size, plans, forms, watcher)
+                rows = np.arange(len(batch["keys"]))
+                for part in chunks(rows, len(rows) if watcher else _AT_ONCE // beam_size):
+                    piece = {name: values[part[0] : part[-1] + 1] for name, values in batch.items()}
+                    outputs = graph(piece, *arguments)
+                    parts.append({name: _as_array(values) for name, values in outputs.items()})
+        return parts
+
+    def _trace(
+        self,
+        ability: str,
+        beam_size: int,
+        plans: tuple[Hook, ...],
+        forms: tuple[Any, ...],
+        watcher: Watcher | None,
+    ) -> Callable[..., Tensors]:
+        def respond(batch: Tensors, *arguments: Tensors) -> Tensors:
+            pairs = zip(plans, arguments, strict=True)
+            hooks = [dataclasses.replace(plan, **given) for plan, given in pairs]
+            at_sites = self.task.hooks(hooks, batch["keys"], watcher)
+            return self._abilities[ability].respond(batch, at_sites, beam_size)
+
+        return tf.function(respond, list(map(dict, forms)), autograph=False)
+
+
+def _arguments(hook: Hook) -> dict[str, Any]:
+    given: dict[str, Any] = {"key": np.int64(hook.key)}
+    if hook.kind.tensor_strength:
+        given["strength"] = np.float32(hook.strength)
+    return given if hook.mask is None else given | {"mask": hook.mask}
+
+
+def _forms(arguments: dict[str, Any]) -> tuple[tuple[str, tf.TensorSpec], ...]:
+    return tuple((name, tf.TensorSpec(each.shape, each.dtype)) for name, each in arguments.items())
+
+
+def _as_array(tensor: tf.Tensor) -> np.ndarray:
+    values = tensor.numpy()
+    return (
+        np.array([text.decode() for text in values], object)
+        if tensor.dtype == tf.string
+        else values
+    )
