@@ -26,7 +26,9 @@ def run(tmp_path, capsys):
     return run
 
 
-@pytest.mark.parametrize("name", [2, "2", 2.0, "p2.jpg", "p2", "photos/p2.jpg"])
+@pytest.mark.parametrize(
+    "name", [2, "2", 2.0, "p2.jpg", "p2", "photos/p2.jpg", "C:\\me\\photos\\p2.jpg"]
+)
 def test_scores_the_images_that_have_results_and_references(run, name):
     children = {"image_id": name, "caption": "Two children play with a ball!"}
     status, out, err = run([children, DOG, {"image_id": 4, "caption": "a cat"}], "--json")
@@ -47,6 +49,7 @@ def test_prints_a_table(run):
     [
         ([DOG, DOG | {"image_id": "1"}], "entry 2: a second caption for image '1'"),
         ([DOG | {"image_id": 9}], "have no image '9'"),
+        ([DOG | {"image_id": "other/p1.jpg"}], "have no image 'other/p1.jpg'"),
         ([DOG | {"image_id": 4}], "no image in"),
         ([DOG | {"caption": None}], "entry 1: expected an image_id and a caption"),
         ([DOG | {"caption": "dog " * 3000}], "over the limit"),

@@ -1,3 +1,6 @@
+import io
+import zipfile
+
 import pytest
 
 from tests.formats.forms import workbook
@@ -110,3 +113,21 @@ def test_a_total_is_no_row(read, capsys):
 def test_ids_that_became_decimals_are_whole(read):
     assert pairs(read("7.0,A dog")) == [("7", "A dog")]
     assert pairs(read(workbook(A=[["id", "caption"], [7, "A dog"]]))) == [("7", "A dog")]
+
+
+def test_an_opendocument_workbook(read):
+    spaces = (
+        f'xmlns:{n}="urn:oasis:names:tc:opendocument:xmlns:{n}:1.0"' for n in ("office", "table")
+    )
+    cell = '<table:table-cell office:value-type="string" office:string-value="{}"/>'
+    row = f"<table:table-row>{cell.format('a.jpg')}{cell.format('A dog')}</table:table-row>"
+    sheet = (
+        f'<office:spreadsheet><table:table table:name="A">{row}</table:table></office:spreadsheet>'
+    )
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        body = f"<office:document-content {' '.join(spaces)}><office:body>{sheet}</office:body>"
+        archive.writestr("content.xml", f"{body}</office:document-content>")
+    assert pairs(read(data.getvalue())) == [("a.jpg", "A dog")]

@@ -48,8 +48,7 @@ def read_results(
     place_of = _naming(names, images, match_by, path)
     captions: dict[int, str] = {}
     for row, name in zip(table, names, strict=True):
-        place = place_of.get(name, place_of.get(_base_name(name)))
-        if place is None:
+        if (place := _find(name, place_of, images)) is None:
             raise UserError(
                 f"{row.place}: the references have no image {name!r}; their ids look like "
                 f"{images[0].image_id!r}, so check that both files are for the same split"
@@ -94,7 +93,7 @@ def read_sentences(
 
 def png_name(row: Row) -> str:
     """The file name of a generated image, which a row may give as a path, an address or a stem."""
-    if not (name := _base_name(row.text("image"))):
+    if not (name := row.text("image").replace("\\", "/").partition("?")[0].rpartition("/")[2]):
         raise UserError(f"{row.place}: the image is not named; give its file_name")
     return f"{name.lower().removesuffix('.png')}.png"
 
@@ -144,6 +143,17 @@ def _naming(
     return naming
 
 
+def _find(name: str, place_of: Mapping[str, int], images: Sequence[CaptionedImage]) -> int | None:
+    """By the name as it stands or, as `tfdegen caption` prints it, by a path that ends with it."""
+    if name in place_of:
+        return place_of[name]
+    parts = name.replace("\\", "/").split("/")[-20:]
+    for tail in ("/".join(parts[start:]) for start in range(len(parts))):
+        if tail in place_of and _composed(images[place_of[tail]].file_name) == tail:
+            return place_of[tail]
+    return None
+
+
 def _unique(forms: Iterable[Iterable[str]]) -> dict[str, int]:
     """The place of the image that alone goes by each form."""
     sets = [set(each) for each in forms]
@@ -161,10 +171,6 @@ def _file_forms(file_name: str) -> list[str]:
 def _composed(name: str) -> str:
     """macOS stores accents apart from their letters."""
     return unicodedata.normalize("NFC", name)
-
-
-def _base_name(name: str) -> str:
-    return name.replace("\\", "/").partition("?")[0].rpartition("/")[2]
 
 
 def _from_lines(source: Source, orders: Sequence[list[int]]) -> Sentences:

@@ -36,14 +36,14 @@ class _Loader(yaml.SafeLoader):
         # The count of values in each finished node, and their depth, with aliases written out.
         self._sizes: dict[yaml.Node, tuple[int, int]] = {}
 
-    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node | None:
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
         self._depth += 1
         if self._depth > MAX_DEPTH:
             raise _problem(f"it is nested over {MAX_DEPTH} deep", self.peek_event())
         is_alias = self.check_event(yaml.AliasEvent)
         node = super().compose_node(parent, index)
         self._depth -= 1
-        if node and not is_alias:
+        if not is_alias:
             self._measure(node)
         elif node not in self._sizes:
             raise _problem("an alias lies inside its own anchor", node)
@@ -71,7 +71,8 @@ class _Loader(yaml.SafeLoader):
             return node.value
         if len(node.value) > 100:
             raise _problem("a number is over the limit of 100 digits", node)
-        return yaml.SafeLoader.yaml_constructors[node.tag](self, node)
+        is_whole = node.tag.endswith("int")
+        return self.construct_yaml_int(node) if is_whole else self.construct_yaml_float(node)
 
 
 def _problem(problem: str, where: Any) -> yaml.MarkedYAMLError:
