@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from tfdegen import config
+from tfdegen import config, shapeworld
 from tfdegen.errors import UserError
 from tfdegen.formats import schema
 from tfdegen.formats.text import read_json, read_text
+from tfdegen.shapeworld.judging.breakdown import free_words
 
 AWKWARD = Path(__file__).parent / "awkward"
 
@@ -100,3 +101,9 @@ def test_a_bomb_of_aliases_is_refused_in_little_time_and_memory(form, tmp_path):
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=False)
     assert "with its aliases it is over the limit" in done.stderr.splitlines()[-1]
+
+
+@pytest.mark.parametrize("path", sorted(schema.BUNDLED.glob("datasets/*")), ids=lambda p: p.stem)
+def test_a_scene_network_can_read_every_word_of_its_language(path):
+    words = sorted(shapeworld.Dataset.load(path.stem).grammar.words)
+    assert free_words(" ".join(words)) == words

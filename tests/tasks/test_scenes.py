@@ -119,6 +119,17 @@ def test_the_agreement_export_takes_raw_sentences_and_is_the_same_patient(
     assert served["unknown_words"].tolist() == [1] * 6
 
 
+def test_training_evaluation_and_serving_read_the_same_words(judge_run):
+    task = models.load_run(judge_run).task
+    sentences = np.array(["There's a RED-shape;“is” it?", "a_blue\u00a0shape"], object)
+    images = np.zeros((2, task.image_size, task.image_size, 3), np.uint8)
+    evaluated = task._prepare({"images": images, "sentences": sentences})["tokens"]
+    served = task._tokens_in_graph(sentences)[0].numpy()
+    for tokens in (task.tokens(sentences), evaluated[:, 0], served[:, 0]):
+        read = [" ".join(task.vocabulary.words[t] for t in row if t) for row in tokens]
+        assert read == ["there a red shape is", "a blue shape"]
+
+
 def test_records_and_two_replicas_give_the_same_network_from_frozen_or_live_vision(
     colours, tmp_path, tfdegen
 ):
@@ -168,6 +179,8 @@ def test_the_demo_writes_everything_and_its_export_agrees_with_caption(demo, tmp
     )
     served = serve(demo / "export/1", image=[picture.image], inference_dropout=[0.7], seed=[2])
     assert served["caption"][0].decode() == line.rstrip("\n").split("\t")[1]
+    flags = [f"--workdir={demo}", "--inference_dropout=0.7", "--seed=2"]
+    assert tfdegen("caption", *flags, tmp_path)[:2] == (0, line)
 
 
 def scene(*objects):

@@ -1,4 +1,4 @@
-"""Describes image files. Prints a line for each: its path, a tab and its caption."""
+"""Describes image files, or folders of them. Prints each one's path, a tab and its caption."""
 
 from pathlib import Path
 
@@ -16,9 +16,14 @@ def define_flags(values: flags.FlagValues) -> None:
 def run(values: flags.FlagValues, arguments: list[str]) -> None:
     lesion, workdir = options.lesion(values), options.trained(values.workdir)
 
+    from tfdegen.formats.pictures import find_pictures
+    from tfdegen.formats.text import printable
+
+    paths = find_pictures(map(Path, arguments))
+    as_typed = {Path(argument): argument for argument in arguments}
+
     from tfdegen.jobs.caption import caption
 
-    paths = [Path(argument) for argument in arguments]
     captions = caption(workdir, paths, lesion, beam_size=values.beam_size, weights=values.weights)
     for number, text in captions:
-        print(f"{arguments[number]}\t{text}", flush=True)
+        print(f"{printable(as_typed.get(paths[number], paths[number]))}\t{text}", flush=True)

@@ -12,7 +12,7 @@ from tfdegen.evaluations.evaluation import Evaluation, Predict, SceneEvaluation,
 from tfdegen.models import Model, Outputs
 from tfdegen.scoring.answers import Answers
 from tfdegen.scoring.captions import CaptionScorer
-from tfdegen.shapeworld.judging import diagnosis
+from tfdegen.shapeworld.judging import breakdown, diagnosis
 
 
 class Describing(Evaluation):
@@ -109,4 +109,4 @@ class DescribingScenes(Describing, SceneEvaluation):
 @functools.lru_cache(2)
 def _trained_words(model: Model) -> set[str]:
     sentences = set(model.training_sentences())
-    return {word for sentence in sentences for word in shapeworld.split_words(sentence)}
+    return {word for sentence in sentences for word in breakdown.free_words(sentence)}

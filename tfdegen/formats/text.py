@@ -1,6 +1,7 @@
 """Bytes to text, and text to JSON."""
 
 import json
+import os
 import sys
 from collections import Counter
 from collections.abc import Iterator
@@ -53,6 +54,11 @@ def decode(data: bytes, path: Path) -> str:
     if match is None:
         raise UserError(f"{path} is not UTF-8, UTF-16 or Windows-1252 text; save it as UTF-8")
     return str(match).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def printable(path: str | Path) -> str:
+    """A file's name with any bytes that are not UTF-8 escaped, which could not be printed."""
+    return os.fsencode(path).decode(errors="backslashreplace")
 
 
 def split_lines(text: str) -> list[str]:

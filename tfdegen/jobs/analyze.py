@@ -10,6 +10,7 @@ from typing import Any
 from tfdegen import progress
 from tfdegen.errors import UserError
 from tfdegen.formats.spoken import ENGLISH, three_letter_code
+from tfdegen.formats.text import printable
 from tfdegen.reporting import tables
 from tfdegen.scoring import speech
 from tfdegen.scoring.controls import compare
@@ -139,8 +140,7 @@ def _require_comparable(people: Sequence[Transcript], controls: Sequence[Transcr
 
 
 def _row(transcript: Transcript, normal: NormalSpeech | None, tagger: str | None) -> dict[str, Any]:
-    # A name that is not UTF-8 could be neither printed nor saved.
-    path = os.fsencode(transcript.path).decode(errors="backslashreplace")
+    path = printable(transcript.path)
     if transcript.participant and not transcript.utterances:
         print(f"{path}: {transcript.participant} says nothing; see --participant", file=sys.stderr)
     labels = {"path": path, "participant": transcript.participant, "language": transcript.language}

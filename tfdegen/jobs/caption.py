@@ -54,4 +54,5 @@ def caption(
             captions = model.predict("describe", [stimuli], lesion, beam_size)["caption"]
             yield from zip(read, captions, strict=True)
     if failures:
-        raise UserError(f"{'; '.join(failures)} (give whole JPEG, PNG, WebP, GIF or BMP files)")
+        others = f"; and {len(failures) - 20:,} more" if len(failures) > 20 else ""
+        raise UserError(f"{'; '.join(failures[:20])}{others} (give whole files that Pillow opens)")

@@ -83,12 +83,15 @@ class Agreement(SceneTask):
 
     def _tokens_in_graph(self, captions: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """[N, 1, T] tokens in core ops, and how many unknown words each caption lost."""
-        text = tf.strings.regex_replace(tf.strings.lower(captions, "utf-8"), r"[^\p{L}\p{N}]", " ")
+        text = tf.strings.regex_replace(
+            tf.strings.lower(captions, "utf-8"), breakdown.BETWEEN_WORDS, " "
+        )
         words = tf.strings.split(text)
         matches = words.values[:, None] == tf.constant(self.vocabulary.words)
         tokens = words.with_values(tf.argmax(tf.cast(matches, tf.int32), 1, tf.int32))
         known = tf.ragged.boolean_mask(tokens, tokens > 0)
-        return known.to_tensor()[:, None], words.row_lengths() - known.row_lengths()
+        read = known.to_tensor()[:, None, : max(self.sentence_width, _WORDS_READ)]
+        return read, words.row_lengths() - known.row_lengths()
 
 
 def _keys(pixels: tf.Tensor, tokens: tf.Tensor) -> tf.Tensor:

@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 import keras
 import tensorflow as tf
 
-from tfdegen import shapeworld
 from tfdegen.config import SceneCaptioningConfig
 from tfdegen.errors import UserError
 from tfdegen.lesion.hooks import Hooks
 from tfdegen.nn.captioner import Captioner
 from tfdegen.nn.vision import PooledVision
+from tfdegen.shapeworld.judging import breakdown
 from tfdegen.tasks.decoder import CaptionerTask
 from tfdegen.tasks.scenes import SceneTask
 from tfdegen.tasks.task import Tensors
@@ -33,7 +33,7 @@ class SceneCaptioning(SceneTask, CaptionerTask):
         return Captioner(model, len(self.vocabulary.words), vision.outputs, vision)
 
     def split_words(self, sentences: Sequence[str]) -> list[Sequence[str]]:
-        return [shapeworld.split_words(sentence) for sentence in sentences]
+        return [breakdown.free_words(sentence) for sentence in sentences]
 
     def features(self, batch: Tensors, training: bool) -> tf.Tensor:
         return self._vision.pool(self._vision.see(batch["images"], training))

@@ -15,6 +15,7 @@ from tfdegen.data.splits import Batch
 from tfdegen.data.vocabulary import Vocabulary
 from tfdegen.errors import UserError
 from tfdegen.nn.vision import Vision
+from tfdegen.shapeworld.judging import breakdown
 from tfdegen.store.runs import Run
 from tfdegen.tasks.task import Task, Tensors
 from tfdegen.training import checkpoints
@@ -119,7 +120,7 @@ class SceneTask(Task):
         # A closed language repeats its sentences.
         @functools.lru_cache(2**16)
         def tokens(sentence: str) -> bytes:
-            words = shapeworld.split_words(sentence)
+            words = breakdown.free_words(sentence)
             return self.vocabulary.encode([words], self.sentence_width).tobytes()
 
         return tokens

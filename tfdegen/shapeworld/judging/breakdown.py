@@ -1,9 +1,9 @@
 """The groups of examples that an accuracy is reported for, and the words of people's sentences."""
 
-import re
 from collections.abc import Collection, Sequence
 
 import numpy as np
+import regex
 
 from tfdegen.shapeworld.language.grammar import Grammar
 from tfdegen.shapeworld.meaning.quantifiers import (
@@ -16,6 +16,9 @@ from tfdegen.shapeworld.world.draws import Array
 
 # The construction of a caption that was read from a sheet.
 WRITTEN = "written"
+
+# An exported graph parts words by the same pattern.
+BETWEEN_WORDS = r"[^\p{L}\p{N}]"
 
 
 def quantifiers(sentences: Sequence[str], grammar: Grammar) -> Array:
@@ -33,8 +36,8 @@ def quantifiers(sentences: Sequence[str], grammar: Grammar) -> Array:
 
 
 def free_words(sentence: str) -> list[str]:
-    """The runs of letters and digits in any text, in lower case."""
-    return re.findall(r"[^\W_]+", sentence.lower())
+    """The runs of letters and digits in any text, in lower case: what a scene network reads."""
+    return regex.sub(BETWEEN_WORDS, " ", sentence.lower()).split()
 
 
 def words_outside(sentences: Sequence[str], known: Collection[str]) -> list[list[str]]:
