@@ -1,4 +1,4 @@
-# The original network on a frozen CNN. First train shapeworld/recognition into runs/recognition.
+# The original network on a frozen CNN. First train shapeworld/pretraining into runs/pretraining.
 # For frozen word vectors too, set model.word_vectors and model.embedding_size.
 #
 #   tfdegen train --config=shapeworld/pretrained --workdir=runs/pretrained
@@ -6,7 +6,7 @@ task: agreement
 data:
   dataset: multishape
 model:
-  pretrained_vision: runs/recognition
+  pretrained_vision: runs/pretraining
   freeze_vision: true
 training:
   steps: 2000

@@ -1,18 +1,23 @@
 import functools
 import json
 import re
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from tests.shapeworld import reference
+from tfdegen.errors import UserError
 from tfdegen.jobs.probe import probe
+from tfdegen.probing.exporting import export
 from tfdegen.shapeworld.generation import suites
 from tfdegen.shapeworld.generation.phenomena import PHENOMENA
 from tfdegen.shapeworld.generation.suites import Suite
+from tfdegen.store.folder import RECORD
 
 SUITE = Suite(pairs=20)
 COLOR_TESTS = {"color", "binding", "same_color", "withheld"}
@@ -33,7 +38,7 @@ def hues(images, captions):
         for code, caption in zip(codes, captions)
     ]
 
-logits = lambda images, captions: [3.5] * len(images)
+endless = lambda images, captions: [np.inf] * len(images)
 short = lambda images, captions: [1]
 """
 
@@ -112,7 +117,7 @@ def test_a_function_is_tested_without_tensorflow_and_the_threshold_sets_the_stat
 @pytest.mark.parametrize(
     ("model", "message"),
     [
-        ("{}/probed.py:logits", "returned 3.5"),
+        ("{}/probed.py:endless", "returned inf"),
         ("{}/probed.py:short", "one score each"),
         ("{}/probed.py:absent", "no function 'absent'"),
         ("no_such_module:f", "cannot load"),
@@ -166,7 +171,7 @@ def test_a_phenomenon_with_no_predictions_is_undefined(exported, score_file):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("file_name,score\n{},7", "line 2: '7' is not from 0 to 1"),
+        ("file_name,score\n{},seven", "line 2: the score must be a number"),
         ("file_name,score\n{},0,7", "line 2: more cells than headers"),
         ("file_name,score\nother.png,1", "--suite"),
         ("{},1", "found no header"),
@@ -176,3 +181,123 @@ def test_bad_predictions(exported, score_file, text, message):
     status, _, error = score_file("p.csv", text.format(exported[0]["file_name"]))
     assert status == 2
     assert message in error
+
+
+SMALL = Suite(pairs=8, phenomena=("color", "above"))
+
+
+class Knowing:
+    """Gives each true image one score and each false one another, and a little for its pixels."""
+
+    def __init__(self, true, false, spread=0.001, fails_after=None):
+        self.true, self.false, self.spread, self.fails_after = true, false, spread, fails_after
+        self.labels, self.asked = {}, 0
+        for pairs in suites.generate(SMALL).values():
+            images = map(np.ndarray.tobytes, pairs.images(slice(None)))
+            self.labels.update(zip(images, pairs.labels, strict=True))
+
+    def __call__(self, images, captions):
+        if self.fails_after and self.asked >= self.fails_after:
+            raise KeyboardInterrupt
+        self.asked += len(images)
+        truths = [self.labels[image.tobytes()] for image in images]
+        noise = images.mean(axis=(1, 2, 3)) / 255 * self.spread
+        return np.where(truths, self.true, self.false) + noise
+
+
+def contents(folder):
+    paths = [path for path in folder.rglob("*") if path.is_file() and RECORD not in path.parts]
+    return {path.relative_to(folder): path.read_bytes() for path in paths}
+
+
+@pytest.mark.parametrize(("true", "false"), [(-3, -12), (0.002, 0.0001), (0.99, 0.7)])
+def test_a_model_with_no_threshold_is_reported_and_gated_by_ranking(true, false, tmp_path):
+    result = probe(Knowing(true, false), tmp_path, SMALL, baseline="caption_only", threshold=0.9)
+    assert (result["measure"], result["overall"]["ranking"], result["passed"]) == (
+        "ranking",
+        1,
+        True,
+    )
+    assert result["overall"]["ranking_low"] < 0.95
+    assert result["overall"]["accuracy"] == (None if true < 0 else 0.5)
+    compared = result["comparison"]["overall"]
+    assert (compared["difference"], compared["p_value"]) == (0.5, pytest.approx(2 * 0.5**16))
+    assert ", pair " not in (tmp_path / "report.html").read_text()
+
+
+def test_probabilities_are_gated_by_accuracy_and_any_model_can_be(tmp_path):
+    assert probe(Knowing(0.8, 0.2), tmp_path / "a", SMALL)["measure"] == "accuracy"
+    result = probe(Knowing(0.9, 0.7), tmp_path / "b", SMALL, threshold=0.9, measure="accuracy")
+    assert result["below_threshold"] == ["color", "above"]
+    with pytest.raises(UserError, match="outside 0 to 1"):
+        probe(Knowing(5, -5), tmp_path / "c", SMALL, measure="accuracy")
+
+
+def test_a_probe_resumes_and_ends_as_an_unbroken_one(tmp_path):
+    probe(Knowing(2, -1), tmp_path / "whole", SMALL, batch_size=4)
+    with pytest.raises(KeyboardInterrupt):
+        probe(Knowing(2, -1, fails_after=22), tmp_path / "broken", SMALL, batch_size=4)
+    probe(model := Knowing(2, -1), tmp_path / "broken", SMALL, batch_size=4)
+    assert model.asked == 32 - 22 + 4  # and each phenomenon's first pair again
+    assert contents(tmp_path / "broken") == contents(tmp_path / "whole")
+
+
+@pytest.mark.parametrize("spread", [0, 0.001], ids=["yes or no", "graded"])
+def test_a_function_that_has_changed_under_its_name_is_asked_again(spread, tmp_path):
+    assert probe(Knowing(1 - spread, 0, spread), tmp_path, SMALL)["overall"]["accuracy"] == 1
+    changed = Knowing(1 - spread, 0, spread)
+    # A model of yes and no may change where a sample does not look.
+    for image in list(changed.labels)[-16:] if spread else list(changed.labels)[-2:]:
+        changed.labels[image] = not changed.labels[image]
+    assert probe(changed, tmp_path, SMALL)["overall"]["accuracy"] == (0.5 if spread else 30 / 32)
+
+
+def test_an_earlier_probe_is_a_baseline(tfdegen, tmp_path):
+    earlier = probe(Knowing(-1e-9, -2e-9, 0), tmp_path / "earlier", SMALL)
+    flags = ["probe", "--model=color_blind", f"--baseline={tmp_path / 'earlier'}", "--json"]
+    same = [f"--suite={tmp_path / 'earlier'}", f"--output_dir={tmp_path / 'later'}"]
+    result = json.loads(tfdegen(*flags, *same)[1])
+    assert result["baseline"]["phenomena"] == earlier["phenomena"]
+    assert result["comparison"]["measure"] == "ranking"
+    assert [each["difference"] for each in result["comparison"]["phenomena"].values()] == [-0.5, 0]
+    other = ["--seed=1", "--count=2", "--phenomena=color", f"--output_dir={tmp_path / 'other'}"]
+    assert f"--suite={tmp_path / 'earlier'}" in tfdegen(*flags, *other)[2]
+
+
+def test_changed_predictions_are_scored_again(exported, score_file):
+    for scale, ranking in [(40, 1), (-40, 0)]:
+        scores = {entry["file_name"]: scale * entry["agreement"] - 3 for entry in exported}
+        assert (
+            json.loads(score_file("p.json", json.dumps(scores))[1])["overall"]["ranking"] == ranking
+        )
+
+
+@pytest.mark.parametrize("is_format_1", [False, True])
+def test_an_export_restores_deleted_images_and_keeps_a_users_files(is_format_1, tmp_path):
+    folder = export(SMALL, tmp_path)
+    (folder / "scores.csv").write_text("mine")
+    before, (first, second, *_) = contents(tmp_path), folder.glob("*.png")
+    if is_format_1:
+        shutil.rmtree(tmp_path / RECORD)
+    first.unlink()
+    export(SMALL, tmp_path)
+    assert contents(tmp_path) == before
+    second.write_text("mine")
+    with pytest.raises(UserError, match="would be lost"):
+        export(SMALL, tmp_path)
+
+
+def test_a_probe_of_format_1_is_made_again_and_a_users_files_stay(tmp_path):
+    (tmp_path / "results.csv").write_text("mine")
+    with pytest.raises(UserError, match="would be lost"):
+        probe("oracle", tmp_path, SMALL)
+    (tmp_path / "results.csv").rename(tmp_path / ".partial-x")
+    stored = Path(__file__).parents[1] / "stored/version_1/probe"
+    folder = shutil.copytree(stored, tmp_path / "old")
+    earlier, suite = json.loads((folder / "results.json").read_text()), Suite(2, 0, ("color",))
+    with pytest.raises(UserError, match="other models"):
+        probe("oracle", folder, suite)
+    result = probe("color_blind", folder, suite)
+    assert result["overall"]["accuracy"] == earlier["overall"]["accuracy"]
+    probe("oracle", tmp_path, SMALL)
+    assert (tmp_path / ".partial-x").read_text() == "mine"

@@ -12,7 +12,7 @@ from tfdegen.bin import options
 
 def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_string("lesions", "most", "A bundled list or a YAML file.", values)
-    flags.DEFINE_integer("count", 1800, "Displays of each layout.", 1, flag_values=values)
+    flags.DEFINE_integer("count", 1800, "Displays of each layout.", 1, 10**6, values)
     flags.DEFINE_float(
         "area_controlled", 1.0, "The share of displays with equal areas.", 0, 1, flag_values=values
     )
@@ -26,6 +26,7 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
     study, workdir = read_study(values.lesions), options.trained(values.workdir)
 
     from tfdegen.jobs import most
+    from tfdegen.probing.most import table
     from tfdegen.reporting import tables
 
     output_dir = Path(values.output_dir)
@@ -41,4 +42,4 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
     if values.json:
         binary.print_json({"conditions": rows})
     else:
-        print(f"{tables.as_text(most.table(rows))}\n\nThe report is {output_dir / 'report.html'}")
+        print(f"{tables.as_text(table(rows))}\n\nThe report is {output_dir / 'report.html'}")

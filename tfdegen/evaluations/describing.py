@@ -12,7 +12,8 @@ from tfdegen.evaluations.evaluation import Evaluation, Predict, SceneEvaluation,
 from tfdegen.models import Model, Outputs
 from tfdegen.scoring.answers import Answers
 from tfdegen.scoring.captions import CaptionScorer
-from tfdegen.shapeworld.judging import breakdown, diagnosis
+from tfdegen.scoring.content import Content, against_references
+from tfdegen.shapeworld.judging import breakdown, content, diagnosis
 
 
 class Describing(Evaluation):
@@ -50,6 +51,12 @@ class DescribingPhotographs(Describing):
             )
         )
 
+    def mark(self, outputs: Outputs, places: np.ndarray, model: Model, thorough: bool) -> Outputs:
+        if not thorough:
+            return {}
+        references, pairs = self.human_sentences(), zip(outputs["caption"], places, strict=True)
+        return Content.columns([against_references(said, references[at]) for said, at in pairs])
+
     def norms(self, slow: bool) -> Mapping[str, Any]:
         return {"references": self._scorer(slow)}
 
@@ -66,12 +73,15 @@ class DescribingScenes(Describing, SceneEvaluation):
 
     def mark(self, outputs: Outputs, places: np.ndarray, model: Model, thorough: bool) -> Outputs:
         captions, grammar = outputs["caption"].tolist(), self.data.dataset.grammar
-        verdicts = shapeworld.judge(captions, self.examples.worlds[places], grammar)
+        worlds, free = self.examples.worlds[places], model.vocabulary is None
+        verdicts = shapeworld.judge(captions, worlds, grammar, free)
         # A sentence that never ended is not a sentence, whatever its first words say.
         verdict = np.where(outputs["over_length"], "ungrammatical", np.array(verdicts, object))
         marks = {"verdict": verdict, "complete": diagnosis.are_complete(captions, grammar)}
         if not thorough:
             return marks
+        marks |= content.columns(shapeworld.assess(captions, worlds, grammar, free))
+        marks["failure"][outputs["over_length"] & (marks["failure"] == "")] = "unfinished"
         errors = self._errors(captions, verdict, places, model)
         kinds = [errors[entry].kind if entry in errors else "" for entry in range(len(places))]
         pairs = zip(captions, verdict == "true", strict=True)

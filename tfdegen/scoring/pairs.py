@@ -13,7 +13,7 @@ def score(scores: np.ndarray, labels: np.ndarray) -> intervals.Scores:
     columns = {
         "accuracy": right,
         "pair_accuracy": _on_first(both),
-        "ranking": _on_first((np.sign(margins(scores, labels)) + 1) / 2),
+        "ranking": _ranking(scores, labels),
         "yes_bias": (1 - right) * np.where(labels, -1, 1),
     }
     averages = intervals.averages(columns, ranking=intervals.SHARE, yes_bias=(-1, 1))
@@ -21,9 +21,12 @@ def score(scores: np.ndarray, labels: np.ndarray) -> intervals.Scores:
     return measures | {"pairs": int(np.isfinite(both).sum())}
 
 
-def compare(ours: np.ndarray, theirs: np.ndarray, labels: np.ndarray) -> intervals.Scores:
-    """On the examples that both models answered."""
-    gains = rightness(ours, labels) - rightness(theirs, labels)
+def compare(
+    ours: np.ndarray, theirs: np.ndarray, labels: np.ndarray, by_ranking: bool = False
+) -> intervals.Scores:
+    """By accuracy or by ranking, on the examples that both models answered."""
+    mark = _ranking if by_ranking else rightness
+    gains = mark(ours, labels) - mark(theirs, labels)
     by_pair = np.nansum(gains.reshape(-1, 2), axis=1)
     wins, losses = int((by_pair > 0).sum()), int((by_pair < 0).sum())
     tail = float(special.bdtr(min(wins, losses), wins + losses, 0.5))
@@ -39,6 +42,10 @@ def rightness(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
 def margins(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """For each pair, the true image's score less the false one's."""
     return np.where(labels, scores, -scores).reshape(-1, 2).sum(axis=1)
+
+
+def _ranking(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    return _on_first((np.sign(margins(scores, labels)) + 1) / 2)
 
 
 def _on_first(values: np.ndarray) -> np.ndarray:

@@ -9,6 +9,8 @@ from tfdegen.config import Config
 from tfdegen.data import word_vectors
 from tfdegen.data.vocabulary import Vocabulary
 from tfdegen.errors import UserError
+from tfdegen.formats import schema
+from tfdegen.shapeworld import DatasetConfig
 from tfdegen.store import runs
 from tfdegen.store.folder import digest
 from tfdegen.store.runs import Run
@@ -60,9 +62,29 @@ def initialize(task: Task) -> None:
         task.load_best(Run.open_trained(Path(recovery.workdir)))
         task.lesion_weights_for_good()
         return
+    for origin in (
+        getattr(task.config.model, "pretrained_vision", None),
+        task.config.training.init_from,
+    ):
+        if origin:
+            _keep_withheld_unseen(Run.open_trained(Path(origin)), task)
     task.initialize()
     if source := task.config.training.init_from:
         _transfer(Run.open_trained(Path(source)), task)
+
+
+def _keep_withheld_unseen(source: Run, task: Task) -> None:
+    if "dataset" not in source.facts.keys() & task.facts.keys():
+        return
+    theirs, ours = (
+        schema.build(DatasetConfig, facts["dataset"], "the data set")
+        for facts in (source.facts, task.facts)
+    )
+    if seen := ours.withheld_but_shown_by(theirs):
+        raise UserError(
+            f"{source.folder} was trained on what this data set withholds ({', '.join(seen)}); "
+            "start from a run that withholds it too, such as one of shapeworld/pretraining"
+        )
 
 
 def _data_digest(task: Task) -> str:

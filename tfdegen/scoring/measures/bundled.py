@@ -338,7 +338,7 @@ _add(
     "Difference",
     3,
     1,
-    "Accuracy less the baseline's, on the same examples.",
+    "The model's measure less the baseline's, on the same examples.",
     chance=0,
 )
 _add("p_value", "p", 4, 0, "A two-sided sign test over pairs, with no correction.")

@@ -211,6 +211,17 @@ class DatasetConfig(Settings):
             if ([color, shape] in unseen) == withheld
         ]
 
+    def withheld_but_shown_by(self, other: "DatasetConfig") -> list[str]:
+        """The combinations and counts that this withholds, and that `other` trains on."""
+        names = other.appearance.names or SHAPE_NAMES
+        shown = [[COLOR_NAMES[color], names[shape]] for color, shape in other.combinations()]
+        counts = set(self.withheld.counts).intersection(other.counts("train"))
+        if other.dots:
+            shown = [[color, "circle"] for color in other.dots.colors]
+            counts = set(self.withheld.counts).intersection(range(3, other.max_objects + 1))
+        combinations = [" ".join(pair) for pair in self._withheld_pairs() if pair in shown]
+        return combinations + [f"{count} objects" for count in sorted(counts)]
+
     @property
     def max_objects(self) -> int:
         if self.dots:

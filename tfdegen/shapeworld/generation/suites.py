@@ -27,7 +27,7 @@ _PATIENCE = 2000
 class Suite(schema.Settings):
     """Pair i of a phenomenon does not depend on `pairs`, or on the other phenomena."""
 
-    pairs: Annotated[int, Field(ge=1)] = 200  # for each phenomenon
+    pairs: Annotated[int, Field(ge=1, le=10_000)] = 200  # for each phenomenon
     seed: int = 0
     phenomena: tuple[str, ...] = tuple(PHENOMENA)
     resolution: Annotated[int, Field(ge=8, le=1024)] = 64

@@ -1,0 +1,224 @@
+"""What a probe can test: a function, a model, a control, a file of scores, or an earlier probe."""
+
+import collections
+import contextlib
+import dataclasses
+import functools
+import importlib
+import inspect
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from tfdegen.errors import UserError
+from tfdegen.formats.results import png_name
+from tfdegen.formats.tables import Choice, Row, read_table
+from tfdegen.formats.text import read_json
+from tfdegen.lesion import Condition, study
+from tfdegen.probing.asking import Interview
+from tfdegen.shapeworld import realize
+from tfdegen.shapeworld.generation.suites import Pairs
+from tfdegen.shapeworld.judging.controls import CONTROLS
+from tfdegen.store import files
+from tfdegen.store.runs import Run
+
+if TYPE_CHECKING:
+    from tfdegen.models import Model
+
+REQUEST, SCORES, RESULTS = "probe.json", "scores.csv", "results.json"
+# uint8 images [N, H, W, 3] and N sentences to N scores.
+Function = Callable[[np.ndarray, list[str]], Any]
+Probed: TypeAlias = "str | Path | Function | Model"
+
+
+@dataclasses.dataclass(frozen=True)
+class Predictions:
+    """A model's scores on a suite.
+
+    Attributes:
+        scores: for each phenomenon, one for each example, or NaN.
+        measure: "accuracy" if above 0.5 is known to be yes, and "ranking" if it is known not to be.
+        missing, duplicate, unknown: the images that a file got wrong.
+        notes: what a reader of the results must be told.
+    """
+
+    scores: dict[str, np.ndarray]
+    measure: str | None = None
+    missing: list[str] = dataclasses.field(default_factory=list)
+    duplicate: list[str] = dataclasses.field(default_factory=list)
+    unknown: list[str] = dataclasses.field(default_factory=list)
+    notes: list[str] = dataclasses.field(default_factory=list)
+
+
+Scorer = Callable[[Interview], Predictions]
+
+
+def load(model: Probed, lesion: Condition, choice: Choice | None = None) -> Scorer:
+    """Finds a wrong name before any model is asked. Only a network imports TensorFlow.
+
+    Args:
+        model: an object, or a name as `tfdegen probe` takes it.
+        lesion: for a run or a pretrained model.
+        choice: the columns of a file of scores, where the user has named them.
+    """
+    if not (isinstance(model, str | Path) or callable(model)):
+        return functools.partial(_of_model, model, lesion)
+    scorer = functools.partial(_of_function, model) if callable(model) else _named(model, choice)
+    if scorer is None:
+        return functools.partial(_of_model, _network(str(model)), lesion)
+    if not lesion.is_intact:
+        raise UserError("a lesion applies only to a run or a pretrained model; give one of those")
+    return scorer
+
+
+def name_of(model: Probed) -> str:
+    """For the report, and to tell a folder's probe from another."""
+    if isinstance(model, str | Path):
+        return str(model)
+    return getattr(model, "__name__", type(model).__name__) if callable(model) else model.name
+
+
+def _named(name: str | Path, choice: Choice | None) -> Scorer | None:
+    path = Path(name)
+    if isinstance(name, str) and (control := CONTROLS.get(name)):
+        return lambda interview: Predictions(
+            {key: control(pairs) for key, pairs in interview.phenomena.items()}, "accuracy"
+        )
+    if (path / REQUEST).is_file():
+        return functools.partial(_of_probe, path)
+    if path.is_file() and path.suffix != ".keras":
+        return functools.partial(_of_file, path, choice)
+    if not path.exists() and ":" in str(name):
+        return functools.partial(_of_function, _imported(str(name)))
+    return None
+
+
+def _network(name: str) -> "Model":
+    if not Path(name).is_dir():
+        raise UserError(
+            f"'{name}' is not a file or a folder; give MODULE:FUNCTION, a run, an earlier probe, a "
+            f"file of predictions, or one of {', '.join(CONTROLS)}"
+        )
+    workdir = Run.open_trained(Path(name)).folder
+
+    from tfdegen import models
+
+    return models.load_run(workdir)
+
+
+def _imported(name: str) -> Function:
+    module, _, function = name.rpartition(":")
+    folder = Path(module).parent if module.endswith(".py") else Path()
+    module = Path(module).stem if module.endswith(".py") else module
+    if not module or module.startswith(".") or not function:
+        raise UserError(f"'{name}' names no function; give MODULE:FUNCTION")
+    sys.path.insert(0, str(folder.absolute()))
+    try:
+        found = getattr(importlib.import_module(module), function, None)
+    except ModuleNotFoundError as error:
+        raise UserError(
+            f"cannot load {name}: {error}; install it, or run from the folder that has it"
+        ) from None
+    if not callable(found):
+        raise UserError(f"{module} has no function '{function}'; give MODULE:FUNCTION")
+    return found
+
+
+def _of_function(function: Function, interview: Interview) -> Predictions:
+    def ask(pairs: Pairs, rows: slice) -> np.ndarray:
+        returned = function(pairs.images(rows), pairs.captions[rows])
+        return _checked(returned, len(pairs.names[rows]), name_of(function))
+
+    source = None
+    with contextlib.suppress(TypeError, OSError):
+        source = files.sha256(Path(inspect.getfile(function)))
+    return Predictions(interview.scores(ask, source, is_opaque=True))
+
+
+def _of_model(model: "Model", lesion: Condition, interview: Interview) -> Predictions:
+    if "agree" not in model.abilities:
+        raise UserError(
+            f"{model.name} cannot score a caption against a picture; give a run of 'agreement'"
+        )
+    say = realize
+    if dataset := getattr(getattr(model, "task", None), "dataset", None):
+        if dataset.config.appearance.clip_art:
+            raise UserError(f"{model.name} learnt clip art, and a probe shows shapes; give another")
+        if any(pairs.resolution != dataset.resolution for pairs in interview.phenomena.values()):
+            raise UserError(f"{model.name} needs --set=resolution={dataset.resolution}")
+        say = dataset.grammar.realize
+    model.check(lesion, abilities=["agree"])
+
+    def ask(pairs: Pairs, rows: slice) -> np.ndarray:
+        sentences = np.array(list(map(say, pairs.trees[rows])), object)
+        stimuli = {"images": pairs.images(rows), "sentences": sentences}
+        agreement = model.predict("agree", [stimuli], lesion)["agreement"]
+        return _checked(agreement, len(sentences), model.name)
+
+    scores = interview.scores(ask, [model.identity(), study.identity([lesion])])
+    measure = "ranking" if model.threshold is None else "accuracy"
+    return Predictions(scores, measure, notes=model.notes())
+
+
+def _checked(returned: Any, count: int, name: str) -> np.ndarray:
+    try:
+        # A PyTorch tensor may have a gradient, lie on a GPU, or be of a type that NumPy lacks.
+        scores = np.array(returned.tolist() if hasattr(returned, "tolist") else returned, float)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise UserError(f"{name} must return a list or array of numbers ({error})") from None
+    if scores.shape not in ((count,), (count, 1)):
+        raise UserError(
+            f"{name} returned the shape {scores.shape} for {count} images; give one score each"
+        )
+    if len(wrong := scores[~np.isfinite(scores)]):
+        raise UserError(f"{name} returned {wrong[0]:g}; return a finite number for each image")
+    return scores.ravel()
+
+
+def _of_probe(folder: Path, interview: Interview) -> Predictions:
+    if not ((folder / SCORES).is_file() and (folder / RESULTS).is_file()):
+        raise UserError(f"{folder} has no {SCORES}; run that probe again, to its end")
+    results = read_json(folder / RESULTS)
+    predictions = _of_file(folder / SCORES, None, interview, f"--suite={folder}")
+    # It may have had more pairs or phenomena than this one.
+    known = {"measure": results["measure"], "notes": results["notes"], "unknown": []}
+    return dataclasses.replace(predictions, **known)
+
+
+def _of_file(
+    path: Path,
+    choice: Choice | None,
+    interview: Interview,
+    remedy: str = "the exported folder with --suite, and each file_name on one line",
+) -> Predictions:
+    given = collections.defaultdict(list)
+    for row in read_table(path, ["image", "score"], choice=choice):
+        if (score := _score(row)) is not None:
+            given[png_name(row)].append(score)
+    names = [name for pairs in interview.phenomena.values() for name in pairs.names]
+    usable = {name: given[name][0] for name in names if len(given.get(name, ())) == 1}
+    if not usable:
+        raise UserError(
+            f"{path} scores none of the suite's images just once (the first is {names[0]}); give "
+            + remedy
+        )
+    return Predictions(
+        {
+            phenomenon: np.array([usable.get(name, np.nan) for name in pairs.names])
+            for phenomenon, pairs in interview.phenomena.items()
+        },
+        missing=[name for name in names if name not in given],
+        duplicate=[name for name in names if len(given.get(name, ())) > 1],
+        unknown=sorted(given.keys() - set(names)),
+    )
+
+
+def _score(row: Row) -> float | None:
+    """Yes, no or any number."""
+    try:
+        return row.share("score")
+    except UserError:
+        return row.number("score")
