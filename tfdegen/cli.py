@@ -10,6 +10,7 @@ from tfdegen import binary
 COMMANDS = {
     "demo": "train a small captioner on shapes, damage it, and judge what it says",
     "train": "train a network from a config, or resume",
+    "compare": "rank runs on validation data, grouped by the keys that differ",
     "evaluate": "score a trained network, intact or lesioned",
     "sweep": "score many lesions, and write tables and a report",
     "sites": "list where a model can be damaged, and what it can be asked",
