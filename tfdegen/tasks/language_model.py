@@ -1,8 +1,9 @@
 """The captioner's decoder with no picture, as a language model of transcripts."""
 
+import contextlib
 import functools
-import hashlib
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from tfdegen.data.utterances import UtteranceData
 from tfdegen.data.vocabulary import Vocabulary
 from tfdegen.errors import UserError
 from tfdegen.nn.captioner import Captioner
+from tfdegen.store.runs import Run
 from tfdegen.tasks.decoder import DecoderTask
 from tfdegen.tasks.serving import Endpoints, Serving, endpoint
 from tfdegen.tasks.task import Tensors
@@ -28,15 +30,20 @@ class LanguageModel(DecoderTask):
     def data(self) -> UtteranceData:
         if self.run.data_dir is None:
             raise UserError("a language model needs --data_dir, a folder of CHAT or text files")
-        return UtteranceData(self.run.data_dir)
+        return UtteranceData(self.run.data_dir, self.run.facts)
 
     def learn_facts(self) -> dict[str, Any]:
-        data = self.config.data
+        data, text = self.data, self.config.data
+        if "files" in self.run.facts:
+            # As a new run would find it, so that a run does not resume among added transcripts.
+            data = UtteranceData(Path(data.name))
+        for needed in ("train", "validation"):
+            if needed not in data.splits():
+                raise UserError(f"{data.name} has no utterances for the '{needed}' split; add some")
         vocabulary = Vocabulary.commonest(
-            self.data.utterances["train"], data.vocabulary_size, data.min_word_count
+            data.utterances["train"], text.vocabulary_size, text.min_word_count
         )
-        digest = hashlib.sha256(ascii(self.data.utterances).encode()).hexdigest()
-        return {"transcripts": digest, "words": list(vocabulary.words[1:])}
+        return {**data.facts(), "words": list(vocabulary.words[1:])}
 
     def build_network(self) -> Captioner:
         return Captioner(self.model, len(self.vocabulary.words), features=1)
@@ -61,7 +68,11 @@ class LanguageModel(DecoderTask):
         return tf.ones([tf.shape(batch["keys"])[0], 1])
 
     def training_sentences(self) -> list[str]:
-        return [" ".join(words) for words in self.data.utterances["train"]]
+        data = self.data
+        if "train" not in data.splits():
+            with contextlib.suppress(UserError):
+                data = LanguageModel(Run.open(self.run.folder)).data
+        return [" ".join(words) for words in data.utterances.get("train", ())]
 
     def endpoints(self, serving: Serving) -> Endpoints:
         def serve(utterance: tf.Tensor, inference_dropout: tf.Tensor, seed: tf.Tensor) -> Tensors:
