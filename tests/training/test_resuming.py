@@ -100,11 +100,15 @@ def test_recovery_follows_moved_data_and_refuses_a_retrained_source(
     moved = shutil.copytree(toy_data, tmp_path / "moved")
     command = [
         *("recover", f"--workdir={copied}", f"--output_dir={tmp_path / 'out'}"),
-        *("--lesion=kind=pruning,strength=0.5", "--set=training.steps=2", f"--data_dir={moved}"),
+        *("--lesion=kind=pruning,strength=0.5", "--lesion=kind=removal,strength=0.25"),
+        *("--set=training.steps=2", f"--data_dir={moved}"),
     ]
     assert tfdegen(*command)[0] == 0
     recovered = Run.open(tmp_path / "out")
-    assert (recovered.data_dir, "pruning" in recovered.notes()[0]) == (moved, True)
+    assert recovered.data_dir == moved
+    assert recovered.notes() == [
+        "recovered with a lasting lesion (pruning 0.5 + removal of 8 state units)"
+    ]
     best = Run.open(copied).best_checkpoint
     with np.load(best) as arrays:
         changed = {**arrays, "readout/bias": arrays["readout/bias"] + 1}

@@ -22,6 +22,7 @@ from tfdegen.store import folder as folders
 FORMAT_VERSION = 1
 RECORD, HISTORY, CURVES, TENSORBOARD = "run.json", "history.json", "curves.png", "tensorboard"
 BEST, LAST = "checkpoints/best.npz", "checkpoints/last.npz"
+_SOURCES = ("recovery.workdir", "training.init_from")
 
 
 @dataclasses.dataclass
@@ -168,7 +169,11 @@ class Run:
         if not progress.finished:
             notes.append(f"unfinished (step {progress.step:,} of {training.steps:,})")
         if recovery := self.config.recovery:
-            notes.append(f"recovered with a lasting lesion ({Condition.of(recovery.lesion)})")
+            lesions = " + ".join(
+                f"{each.kind} of {len(each.units)} {each.site} units" if each.units else str(each)
+                for each in Condition.of(recovery.lesion)
+            )
+            notes.append(f"recovered with a lasting lesion ({lesions})")
         elif training.init_from:
             notes.append(f"fine-tuned from {training.init_from}")
         if self.rescheduled_at:
@@ -185,6 +190,9 @@ class Run:
             or training.patience > (earlier.patience or training.patience),
         }
         for key in (key for key in before | now if before.get(key) != now.get(key)):
+            # A source may move, since `with_inputs` knows it by its weights.
+            if key in _SOURCES and "weights" in self.inputs and before.get(key) and now.get(key):
+                continue
             if not is_allowed.get(key):
                 remedy = "more to train on" if key in is_allowed else "the same config to resume"
                 raise UserError(

@@ -37,7 +37,9 @@ def recorded(task: Task) -> Run:
         for name in sorted((now.keys() & run.facts.keys() | {"records"}) - {"encoder"}):
             if now.get(name) != run.facts.get(name):
                 raise run.other(f"data (its {name} differ)")
-    inputs: dict[str, str | None] = {"data": _data_digest(task)}
+    inputs: dict[str, str | None] = {
+        "data": digest([task.data.identity(split) for split in ("train", "validation")])
+    }
     sources: list[tuple[str, str | None, Callable[[str], str]]]
     if config.recovery:
         sources = [("weights", config.recovery.workdir, _weights_digest)]
@@ -85,10 +87,6 @@ def _keep_withheld_unseen(source: Run, task: Task) -> None:
             f"{source.folder} was trained on what this data set withholds ({', '.join(seen)}); "
             "start from a run that withholds it too, such as one of shapeworld/pretraining"
         )
-
-
-def _data_digest(task: Task) -> str:
-    return digest({name: fact for name, fact in task.facts.items() if name != "encoder"})
 
 
 def _weights_digest(workdir: str) -> str:

@@ -35,7 +35,8 @@ class Summaries:
     def config(self, run: runs.Run) -> None:
         """As text, and as a row of HParams, which takes its measures from the folders below."""
         text = yaml.safe_dump(schema.as_document(run.config), sort_keys=False, allow_unicode=True)
-        # A column must hold one type in every run, and a number that may be null does not.
+        # The table shows only the start of a trial's name, and a grid's run is named by its keys.
+        folder = run.folder.resolve()
         row = {
             key: value if isinstance(value, int | float) else grids.as_text(value)
             for key, value in runs.settings(run.config).items()
@@ -44,7 +45,7 @@ class Summaries:
         with self._writer("").as_default(0):
             # Indented, so that Markdown leaves it alone.
             tf.summary.text("config", textwrap.indent(text, "    "))
-            hparams.hparams(row, trial_id=str(run.folder.absolute()))
+            hparams.hparams(row, trial_id=f"{folder.name} in {folder.parent}")
 
     def scalars(self, split: str, step: int, values: Mapping[str, float | None]) -> None:
         tagged = {f"{_MAIN if k in self._main else _MEASURES}/{k}": v for k, v in values.items()}
