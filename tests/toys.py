@@ -41,7 +41,7 @@ def write_toy_records(folder, sizes=(("train", 96), ("validation", 24), ("test",
         path = folder / f"{split}-00000-of-00001.tfrecord"
         with tf.io.TFRecordWriter(str(path)) as writer:
             for number in range(size):
-                features = np.zeros(records.FEATURES, np.float32)
+                features = np.zeros(manifest.Encoder.features, np.float32)
                 features[:16] = 0.2 * generator.random(16)
                 features[[number % 4, 4 + number % 3]] += 1
                 text, name = toy_caption(number), f"{split}{number}.jpg"

@@ -63,6 +63,11 @@ class Decoder(Words):
     image_at_every_step: bool = False
     # Learn for each word how much less likely it is once it has been said.
     habituation: bool = False
+    # Above 0, attend to the records' grid before each word, with this many units for each cell.
+    attention_units: Annotated[int, Field(ge=0)] = 0
+    attention_heads: Count = 4
+    grid_dropout: Rate = 0.0
+    attention_dropout: Rate = 0.0
     feature_dropout: Rate = 0.0
     first_state_dropout: Rate = 0.0
     embedding_dropout: Rate = 0.0

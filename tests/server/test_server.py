@@ -67,7 +67,7 @@ def export_dir(tmp_path_factory):
 def serving(export_dir):
     """Yields a function that makes one call to a server on a free port."""
     application = app.create(ServedModel(export_dir), batch_size=4, max_body_mb=1)
-    server = uvicorn.Server(uvicorn.Config(application, log_level="critical"))
+    server = uvicorn.Server(uvicorn.Config(application, log_config=None))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()

@@ -30,9 +30,10 @@ class PhotographData(Data):
     def identity(self, split: str) -> object:
         return [shard.sha256 for shard in self.split(split).shards]
 
-    def stimuli(self, split: str, rows: np.ndarray) -> Batch:
-        photographs = self.photographs(split)
-        return {"features": photographs.features[rows], "keys": photographs.fingerprints[rows]}
+    def stimuli(self, split: str, rows: np.ndarray, with_grid: bool = True) -> Batch:
+        photographs, shape = self.photographs(split), self.manifest.encoder.grid
+        batch = {"features": photographs.features[rows], "keys": photographs.fingerprints[rows]}
+        return batch | {"grid": photographs.grids(rows, shape)} if shape and with_grid else batch
 
     def sentences(self, split: str, rows: np.ndarray) -> np.ndarray:
         captions = self.photographs(split).captions

@@ -14,7 +14,6 @@ from tfdegen.data import manifest
 from tfdegen.errors import UserError
 from tfdegen.formats.caption_files import CaptionedImage
 
-FEATURES = 4096
 _GRID_TYPE = np.dtype("<f2")
 # A TFRecord file frames each record with its length and that length's checksum, and its own.
 _HEADER, _FOOTER = struct.Struct("<QI"), 4

@@ -1,7 +1,6 @@
 """Keras's VGG16 up to fc2, frozen, with the paper's weights or others."""
 
 import logging
-from collections.abc import Callable
 from pathlib import Path
 
 import huggingface_hub
@@ -86,31 +85,6 @@ class Winograd(keras.layers.Layer):
         for layer in self.head:
             features = layer(features)
         return features, grid
-
-
-class Vgg16:
-    """What the captioning task calls, until it takes any encoder."""
-
-    def __init__(self, encoder: manifest.Encoder, weights: str | None = None) -> None:
-        from tfdegen.images import encoders
-
-        self.encoder = encoders.reopen(encoder, weights)
-
-    def fastest(self) -> Callable[[tf.Tensor], tf.Tensor]:
-        encode = self.encoder.traced()
-        return lambda pixels: encode(pixels)["features"]
-
-
-reopen = Vgg16
-
-
-class WinogradVgg16(keras.layers.Layer):
-    def __init__(self, source: Vgg16) -> None:
-        super().__init__()
-        self.inner, self.built = source.encoder.layer(True), True
-
-    def encode(self, pixels: tf.Tensor) -> tf.Tensor:
-        return self.inner(pixels)["features"]
 
 
 def _untrained() -> keras.Model:

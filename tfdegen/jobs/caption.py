@@ -35,14 +35,8 @@ def caption(
         if not len(loaded.pixels):
             return start, loaded, {}
         pixels = tf.constant(loaded.pixels)
-        return (
-            start,
-            loaded,
-            {
-                name: values.numpy()
-                for name, values in (see(pixels) | {"keys": fingerprint(pixels)}).items()
-            },
-        )
+        stimuli = see(pixels) | {"keys": fingerprint(pixels)}
+        return start, loaded, {name: values.numpy() for name, values in stimuli.items()}
 
     failures = []
     starts = range(0, len(paths), encoding.BATCH_SIZE)

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 from pathlib import Path
+from typing import Any
 
 import keras
 import tensorflow as tf
@@ -14,7 +15,9 @@ from tfdegen.lesion.draws import mix
 from tfdegen.lesion.hooks import Hook, Hooks, attach
 from tfdegen.lesion.kinds import DROPOUT, LASTING
 from tfdegen.models.run import RunModel
+from tfdegen.store import exports
 from tfdegen.store import folder as folders
+from tfdegen.tasks.decoder import CaptionerTask
 from tfdegen.tasks.serving import Serving
 
 
@@ -42,11 +45,26 @@ def export(
         folders.claim(export_dir, "export", {}) as folder,
         weight_lesions.lesioned(built_in, model.sites()),
     ):
-        versions = [int(path.name) for path in export_dir.iterdir() if path.name.isdecimal()]
-        version = str(max(versions, default=0) + 1)
+        version = str(max(exports.versions(export_dir), default=0) + 1)
         with folder.replacing(version) as temporary:
             archive.write_out(str(temporary), verbose=False)
+            exports.write_note(temporary, _note(model, built_in, beam_size))
     return export_dir / version
+
+
+def _note(model: RunModel, built_in: Condition, beam_size: int) -> dict[str, Any]:
+    task = model.task
+    return {
+        "run": str(task.run.folder.absolute()),
+        "task": task.config.task,
+        "weights_sha256": model.identity()["weights"],
+        "notes": model.notes(),
+        "lesion": str(built_in),
+        "seed": built_in.first.seed,
+        "beam_size": beam_size,
+        "encoder": task.facts.get("encoder"),
+        "image_size": task.image_size if isinstance(task, CaptionerTask) else None,
+    }
 
 
 def _hooks(

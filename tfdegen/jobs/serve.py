@@ -36,7 +36,9 @@ def serve(
             f"http://{place}:{listener.getsockname()[1]}/v1/models/{export_dir.resolve().name}"
         )
         print(f"serving {model.folder} at {address}:predict", flush=True)
-        config = uvicorn.Config(application, log_level="warning", timeout_graceful_shutdown=30)
+        config = uvicorn.Config(
+            application, log_config=None, access_log=False, timeout_graceful_shutdown=30
+        )
         with contextlib.suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])
 

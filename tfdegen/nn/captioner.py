@@ -1,13 +1,15 @@
 """The captioner of Li, Zhang and Rudzicz: an image vector sets a word decoder's first state."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import keras
 import tensorflow as tf
 
 from tfdegen import config
+from tfdegen.errors import UserError
 from tfdegen.lesion import Site
 from tfdegen.lesion.hooks import Hooks
+from tfdegen.nn.attention import Cells, GridAttention
 from tfdegen.nn.network import Network, dense, matrices
 from tfdegen.nn.recurrence import Packing, Recurrence
 
@@ -18,6 +20,8 @@ BOUNDARY = 0
 _FEATURE_SCALE = 16.0
 # Lets Adam's small steps reach shifts of a few nats.
 _HABIT_SCALE = 4.0
+# [N, features] or, for a captioner with attention, that and the grid [N, height, width, channels].
+Features: TypeAlias = tf.Tensor | tuple[tf.Tensor, tf.Tensor]
 
 
 class Context(NamedTuple):
@@ -28,10 +32,15 @@ class Context(NamedTuple):
     # logits. Each has no columns unless it is configured.
     image: tf.Tensor
     habituation: tf.Tensor
+    # Empty without attention.
+    cells: Cells | tuple[()]
 
 
 class Captioner(Network):
-    """Decodes feature vectors. With a `vision` layer, the task makes them from pixels."""
+    """Decodes feature vectors. With a `vision` layer, the task makes them from pixels.
+
+    `grid` is the shape of the grid that `model.attention_units` attends to.
+    """
 
     def __init__(
         self,
@@ -39,6 +48,7 @@ class Captioner(Network):
         words: int,
         features: int,
         vision: keras.layers.Layer | None = None,
+        grid: tuple[int, int, int] | None = None,
     ) -> None:
         super().__init__(name="captioner")
         self.model, self.features, self.vision = model, features, vision
@@ -54,6 +64,12 @@ class Captioner(Network):
             else None
         )
         self.readout = dense("readout", model.units, words)
+        if model.attention_units and not grid:
+            raise UserError(
+                "model.attention_units needs photographs with a grid of features; give "
+                "tfrecords_builder --grid=7, or --set=model.attention_units=0"
+            )
+        self.attention = GridAttention(model, grid) if model.attention_units and grid else None
         self.build(None)
 
     def build(self, input_shape: None) -> None:
@@ -73,23 +89,31 @@ class Captioner(Network):
             "embedding": Site(self.model.embedding_size, matrices(self.recurrence.embedding)),
             "state": Site(self.model.units, matrices(self.recurrence.cell)),
             "output": Site(self.model.units, matrices(self.readout)),
+            **(self.attention.sites() if self.attention else {}),
         }
 
     def training_dropouts(self) -> dict[str, float]:
+        attending = {"grid": self.model.grid_dropout, "attention": self.model.attention_dropout}
         return {
             "features": self.model.feature_dropout,
             "first_state": self.model.first_state_dropout,
             "embedding": self.model.embedding_dropout,
             "output": self.model.output_dropout,
+            **(attending if self.attention else {}),
         }
 
-    def begin(self, features: tf.Tensor, hooks: Hooks) -> Context:
+    def begin(self, features: Features, hooks: Hooks) -> Context:
+        cells: Cells | tuple[()] = ()
+        if self.attention:
+            features, grid = features
+            cells = self.attention.read(grid, hooks)
         if self.model.normalize_features:
             features = _FEATURE_SCALE * (tf.math.l2_normalize(features, 1) - self.feature_mean)
         first = hooks("first_state", self.first_state(hooks("features", features)))
         image = self.reminder(first) if self.reminder else first[:, :0]
         habituation = tf.zeros([tf.shape(first)[0], self.readout.units * self.model.habituation])
-        return Context(tf.split(first, self.recurrence.cell.state_count, 1), image, habituation)
+        states = tf.split(first, self.recurrence.cell.state_count, 1)
+        return Context(states, image, habituation, cells)
 
     def step(
         self, tokens: tf.Tensor, context: Context, hooks: Hooks, rows: tf.Tensor, step: tf.Tensor
@@ -99,15 +123,16 @@ class Captioner(Network):
         if self.reminder:
             projected += context.image
         states = self.recurrence.advance(projected, context.states, hooks, rows, step)
-        logits, habituation = self._logits(states[0], hooks, rows, step), context.habituation
+        logits = self._logits(states[0], context, hooks, rows, step)
+        habituation = context.habituation
         if self.model.habituation:
             habituation = self._habituate(habituation, tokens[:, None])
             logits += habituation
-        return logits, Context(states, context.image, habituation)
+        return logits, context._replace(states=states, habituation=habituation)
 
     def surprisal(
         self,
-        features: tf.Tensor,
+        features: Features,
         targets: tf.Tensor,
         lengths: tf.Tensor,
         hooks: Hooks,
@@ -122,7 +147,7 @@ class Captioner(Network):
         if self.reminder:
             projected += tf.gather(context.image, packing.rows)
         hidden = self.recurrence.unroll(projected, context.states, packing, hooks)
-        logits = self._logits(hidden, hooks, packing.rows, packing.steps)
+        logits = self._logits(hidden, context, hooks, packing.rows, packing.steps, packing)
         if self.model.habituation:
             before = tf.sequence_mask(packing.steps, tf.shape(targets)[1])
             logits = self._habituate(
@@ -144,6 +169,14 @@ class Captioner(Network):
         return tf.tensor_scatter_nd_add(logits, tf.stack([places[:, 0], words], 1), shifts)
 
     def _logits(
-        self, hidden: tf.Tensor, hooks: Hooks, rows: tf.Tensor, step: tf.Tensor
+        self,
+        hidden: tf.Tensor,
+        context: Context,
+        hooks: Hooks,
+        rows: tf.Tensor,
+        step: tf.Tensor,
+        packing: Packing | None = None,
     ) -> tf.Tensor:
+        if self.attention and context.cells:
+            hidden = self.attention.attend(hidden, context.cells, hooks, rows, step, packing)
         return self.readout(hooks("output", hidden, rows, step))

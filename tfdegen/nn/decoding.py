@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 import tensorflow as tf
 
 from tfdegen.lesion.hooks import Hooks
-from tfdegen.nn.captioner import BOUNDARY, Captioner, Context
+from tfdegen.nn.captioner import BOUNDARY, Captioner, Context, Features
 
 _IMPOSSIBLE = -1e30
 State = TypeVar("State", bound=tuple)
@@ -36,8 +36,9 @@ class _Beams(NamedTuple):
     caption_scores: tf.Tensor
 
 
-def greedy(network: Captioner, features: tf.Tensor, hooks: Hooks) -> tf.Tensor:
-    count, width = tf.shape(features)[0], network.model.max_words + 1
+def greedy(network: Captioner, features: Features, hooks: Hooks) -> tf.Tensor:
+    first = network.begin(features, hooks)
+    count, width = tf.shape(first.image)[0], network.model.max_words + 1
 
     def advance(now: _Greedy) -> _Greedy:
         logits, context = network.step(now.previous, now.context, hooks, now.rows, now.step)
@@ -48,15 +49,14 @@ def greedy(network: Captioner, features: tf.Tensor, hooks: Hooks) -> tf.Tensor:
         return _Greedy(now.step + 1, running[0], running[1], running[2], captions)
 
     blank = tf.fill([count, width], BOUNDARY)
-    start = _Greedy(
-        tf.constant(0), tf.range(count), blank[:, 0], network.begin(features, hooks), blank
-    )
+    start = _Greedy(tf.constant(0), tf.range(count), blank[:, 0], first, blank)
     return _search(advance, start, width).captions
 
 
-def beam_search(network: Captioner, features: tf.Tensor, hooks: Hooks, beam_size: int) -> tf.Tensor:
+def beam_search(network: Captioner, features: Features, hooks: Hooks, beam_size: int) -> tf.Tensor:
     """An image's hypotheses share its lesion's draws, as one speaker weighing several words."""
-    count, width = tf.shape(features)[0], network.model.max_words + 1
+    first = network.begin(features, hooks)
+    count, width = tf.shape(first.image)[0], network.model.max_words + 1
     words, penalty = network.readout.units, network.model.length_penalty
 
     def advance(now: _Beams) -> _Beams:
@@ -109,7 +109,7 @@ def beam_search(network: Captioner, features: tf.Tensor, hooks: Hooks, beam_size
         tf.fill([count * beam_size, width], BOUNDARY),
         # The hypotheses start alike, so only one of them may continue.
         tf.tile([0.0] + [_IMPOSSIBLE] * (beam_size - 1), [count]),
-        _take(network.begin(features, hooks), tf.repeat(tf.range(count), beam_size)),
+        _take(first, tf.repeat(tf.range(count), beam_size)),
         tf.fill([count, width], BOUNDARY),
         tf.fill([count], _IMPOSSIBLE),
     )

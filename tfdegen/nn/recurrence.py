@@ -38,6 +38,11 @@ class Packing(NamedTuple):
     def pack(self, padded: tf.Tensor) -> tf.Tensor:
         return tf.gather_nd(padded, tf.stack([self.rows, self.steps], 1))
 
+    def unpack(self, packed: tf.Tensor) -> tf.Tensor:
+        """[words, units] to [N, steps, units], with zeros for padding."""
+        shape = [tf.size(self.order), tf.size(self.counts), packed.shape[1]]
+        return tf.scatter_nd(tf.stack([self.rows, self.steps], 1), packed, shape)
+
 
 class Embedding(keras.layers.Layer):
     def __init__(self, words: int, model: config.Words, name: str = "embedding") -> None:

@@ -1,4 +1,4 @@
-"""Captioning photographs from their VGG16 features."""
+"""Captioning photographs from an encoder's features."""
 
 import base64
 import dataclasses
@@ -18,13 +18,16 @@ from tfdegen.data.splits import Batch
 from tfdegen.data.vocabulary import Vocabulary
 from tfdegen.errors import UserError
 from tfdegen.formats import schema
-from tfdegen.images import vgg16
+from tfdegen.images import encoders
 from tfdegen.images.decoding import fingerprint
 from tfdegen.nn.captioner import Captioner
 from tfdegen.store.runs import Run
 from tfdegen.tasks.decoder import CaptionerTask
 from tfdegen.tasks.serving import Endpoints, Serving, endpoint
 from tfdegen.tasks.task import Tensors
+
+# So many training pictures give the mean and deviation of a grid's channels.
+_GRID_SAMPLE = 256
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,7 +40,6 @@ class _Captions:
 
 class Captioning(CaptionerTask):
     config: TextConfig
-    image_size = vgg16.SIZE
 
     def __init__(self, run: Run) -> None:
         self._words = functools.cache(self._split_words)
@@ -49,12 +51,21 @@ class Captioning(CaptionerTask):
         if self.run.data_dir is None:
             raise UserError("captioning needs --data_dir, a folder made by tfrecords_builder")
         data, facts = PhotographData(self.run.data_dir), self.run.facts
-        if facts and data.manifest.encoder != manifest.Encoder(**facts["encoder"]):
+        if facts and data.manifest.encoder != self.encoder:
             raise UserError(
-                f"{data.folder} was encoded with other VGG16 weights than {self.run.folder} "
-                f"was trained on; build it with --weights={facts['encoder']['weights']}"
+                f"{data.folder} was encoded with another encoder or grid than {self.run.folder} "
+                f"was trained on; build it with {self.encoder.as_flags()}"
             )
         return data
+
+    @functools.cached_property
+    def encoder(self) -> manifest.Encoder:
+        facts = self.run.facts or self.facts
+        return schema.build(manifest.Encoder, facts["encoder"], self.run.folder)
+
+    @property
+    def image_size(self) -> int:
+        return self.encoder.image_size
 
     def learn_facts(self) -> dict[str, Any]:
         needed = [self.data.split(name) for name in ("train", "validation")]
@@ -69,13 +80,14 @@ class Captioning(CaptionerTask):
         pictures = np.unique(self.data.photographs("train").fingerprints)
         return {
             "encoder": schema.as_document(self.data.manifest.encoder),
-            "records": [[split.source, split.images] for split in needed],
+            "records": [self._identity(split) for split in needed],
             "words": list(vocabulary.words[1:]),
             "training_pictures": base64.b64encode(pictures.astype("<i8").tobytes()).decode(),
         }
 
     def build_network(self) -> Captioner:
-        return Captioner(self.model, len(self.vocabulary.words), records.FEATURES)
+        words, encoder = len(self.vocabulary.words), self.encoder
+        return Captioner(self.model, words, encoder.features, grid=encoder.grid)
 
     def initialize(self) -> None:
         super().initialize()
@@ -85,6 +97,10 @@ class Captioning(CaptionerTask):
             self.network.feature_mean.assign(
                 1 / np.maximum(lengths, 1e-6) @ features / len(features)
             )
+        if self.network.attention:
+            size = self.data.size("train")
+            rows = np.linspace(0, size - 1, min(size, _GRID_SAMPLE), dtype=int)
+            self.network.attention.standardize(self.data.stimuli("train", rows)["grid"])
 
     @property
     def epoch_size(self) -> int:
@@ -94,14 +110,14 @@ class Captioning(CaptionerTask):
         captions = self._captions("train")
         chosen = shuffled(positions, len(captions.tokens), self.config.seed)
         owners = np.searchsorted(captions.starts, chosen, "right") - 1
-        features = self.data.photographs("train").features[owners]
-        return {"features": features, "tokens": captions.tokens[chosen, None], "keys": positions}
+        batch = self.data.stimuli("train", owners, bool(self.network.attention))
+        return {**batch, "tokens": captions.tokens[chosen, None], "keys": positions}
 
     def labelled(self, split: str, rows: np.ndarray) -> Batch:
         captions = self._captions(split)
         counts = np.diff(captions.starts)[rows]
         chosen = np.concatenate([np.arange(*captions.starts[row : row + 2]) for row in rows])
-        batch = self.data.stimuli(split, np.repeat(rows, counts))
+        batch = self.data.stimuli(split, np.repeat(rows, counts), bool(self.network.attention))
         return {**batch, "tokens": captions.tokens[chosen, None]}
 
     def training_sentences(self) -> list[str]:
@@ -124,22 +140,27 @@ class Captioning(CaptionerTask):
     def image_input(
         self, weights: str | None, portable: bool
     ) -> tuple[Callable[[tf.Tensor], dict[str, tf.Tensor]], list[keras.layers.Layer]]:
-        encoder = vgg16.reopen(manifest.Encoder(**self.facts["encoder"]), weights)
+        encoder = encoders.reopen(self.encoder, weights)
         if not portable:
-            encode = encoder.fastest()
-            return lambda pixels: {"features": encode(pixels)}, []
-        layer = vgg16.WinogradVgg16(encoder)
-        return lambda pixels: {"features": layer.encode(pixels)}, [layer]
+            return encoder.traced(), []
+        layer = encoder.layer(True)
+        return layer, [layer]
 
     def endpoints(self, serving: Serving) -> Endpoints:
-        def serve(features: tf.Tensor, inference_dropout: tf.Tensor, seed: tf.Tensor) -> Tensors:
-            hooks = serving.hooks(fingerprint(features), inference_dropout, seed)
-            return self.describe({"features": features}, hooks, serving.beam_size)
+        forms = {"features": tf.TensorSpec([None, self.encoder.features])}
+        if self.network.attention and self.encoder.grid:
+            forms["grid"] = tf.TensorSpec([None, *self.encoder.grid])
 
+        def serve(*tensors: tf.Tensor) -> Tensors:
+            *inputs, inference_dropout, seed = tensors
+            hooks = serving.hooks(fingerprint(inputs[0]), inference_dropout, seed)
+            return self.describe(dict(zip(forms, inputs, strict=True)), hooks, serving.beam_size)
+
+        from_features = endpoint(serve, **forms)
+        if self.encoder.architecture == manifest.GIVEN:
+            return Endpoints({"serving_default": from_features, "from_features": from_features})
         endpoints = super().endpoints(serving)
-        endpoints.functions["from_features"] = endpoint(
-            serve, features=tf.TensorSpec([None, records.FEATURES])
-        )
+        endpoints.functions["from_features"] = from_features
         return endpoints
 
     @functools.cached_property
@@ -149,9 +170,14 @@ class Captioning(CaptionerTask):
         for folder in (self.run.data_dir, own):
             if folder and (folder / manifest.FILE_NAME).is_file():
                 split = manifest.Manifest.read(folder).splits.get("train")
-                if split and [split.source, split.images] == self.facts["records"][0]:
+                if split and self._identity(split) == self.facts["records"][0]:
                     return records.read_text(folder, split)
         return [], np.empty(0, np.int64)
+
+    def _identity(self, split: manifest.Split) -> list[str | int]:
+        """A run that began on records of format 1 kept no digest of their pictures."""
+        kept = self.run.facts.get("records", [])
+        return split.identity[:2] if split.identity[:2] in kept else split.identity
 
     def _split_words(self, split: str) -> list[list[str]]:
         captions = self.data.photographs(split).captions

@@ -15,7 +15,7 @@ from tfdegen.data.vocabulary import Vocabulary
 from tfdegen.images.decoding import decode_batch, fingerprint
 from tfdegen.lesion.hooks import Hooks
 from tfdegen.nn import decoding
-from tfdegen.nn.captioner import BOUNDARY, Captioner
+from tfdegen.nn.captioner import BOUNDARY, Captioner, Features
 from tfdegen.nn.recurrence import Embedding
 from tfdegen.tasks.serving import Endpoints, Serving, endpoint
 from tfdegen.tasks.task import Ability, Task, Tensors, keyed
@@ -49,16 +49,17 @@ class DecoderTask(Task):
     def initialize(self) -> None:
         load_word_vectors(self.network.recurrence.embedding, self.vocabulary, self.model)
 
-    def features(self, batch: Tensors, training: bool) -> tf.Tensor:
-        return batch["features"]
+    def features(self, batch: Tensors, training: bool) -> Features:
+        return (batch["features"], batch["grid"]) if self.network.attention else batch["features"]
 
     def losses(self, batch: Tensors, hooks: Hooks, training: bool) -> Totals:
         return self.word_losses(self.features(batch, training), batch["tokens"], hooks, training)
 
     def word_losses(
-        self, features: tf.Tensor, tokens: tf.Tensor, hooks: Hooks, training: bool
+        self, features: Features, tokens: tf.Tensor, hooks: Hooks, training: bool
     ) -> Totals:
-        features = tf.repeat(features, tf.shape(tokens)[1], axis=0)
+        if tokens.shape[1] != 1:
+            features = tf.repeat(features, tf.shape(tokens)[1], axis=0)
         tokens = tf.reshape(tokens, [-1, tokens.shape[2]])
         lengths = self.target_lengths(tokens)
         smoothing = self.model.label_smoothing if training else 0.0
@@ -118,7 +119,11 @@ class CaptionerTask(DecoderTask):
             hooks = serving.hooks(fingerprint(pixels), inference_dropout, seed)
             return self.describe(see(pixels), hooks, serving.beam_size)
 
-        return Endpoints({"serving_default": endpoint(serve, image=tf.string)}, layers)
+        functions = {
+            "serving_default": endpoint(serve, image=tf.string),
+            "from_image": serving.plain(serve, image=tf.string),
+        }
+        return Endpoints(functions, layers)
 
 
 def load_word_vectors(embedding: Embedding, vocabulary: Vocabulary, model: Words) -> None:

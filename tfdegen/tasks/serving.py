@@ -31,6 +31,11 @@ class Serving:
 
     def plain_and_lesioned(self, function: Callable[..., Any], **inputs: Form) -> Endpoints:
         """`serving_default` takes the inputs alone, and `lesioned` a rate and a seed as well."""
+        plain, lesioned = self.plain(function, **inputs), endpoint(function, **inputs)
+        return Endpoints({"serving_default": plain, "lesioned": lesioned})
+
+    def plain(self, function: Callable[..., Any], **inputs: Form) -> Any:
+        """As `endpoint`, for requests that give no dropout and no seed."""
 
         def plain(*tensors: tf.Tensor) -> Any:
             count = tf.shape(tensors[0])[:1]
@@ -38,9 +43,7 @@ class Serving:
                 *tensors, tf.zeros(count), tf.fill(count, tf.constant(self.seed, tf.int64))
             )
 
-        return Endpoints(
-            {"serving_default": _traced(plain, inputs), "lesioned": endpoint(function, **inputs)}
-        )
+        return _traced(plain, inputs)
 
 
 def endpoint(function: Callable[..., Any], **inputs: Form) -> Any:
