@@ -17,6 +17,7 @@ SENTENCES = [
     "A “big” (red) t-shirt -- it’s $5, or 50% off...",
     "Mr. Smith of St. Paul, U.S. at 10:30 with 1,000 or 3.5 o'clock things",
     "A black/white sign: rock'n'roll from the '50s & 1950's",
+    "<start> a <UNK> dog, <unk>. runs<end> <pad><pad> </s> [SEP] <extra_id_0> 1 < 2",
     "A café, a naïve chef and hors d'oeuvres?",
 ]
 

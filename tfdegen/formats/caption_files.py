@@ -109,7 +109,7 @@ def _from_coco(
     captions: dict[str, list[str]] = {}
     for entry in annotations:
         kept = captions.setdefault(_id(entry["image_id"]), [])
-        if any(map(entry.get, _FLAGS)):
+        if any(entry.get(flag) in (True, "true", "True") for flag in _FLAGS):
             left_out[_FLAGGED] += 1
         else:
             kept.append(_text(entry["caption"]))

@@ -15,7 +15,7 @@ MAX_TIER_CHARACTERS = 20_000
 _MOST_EXPANDED_CHARACTERS = 1_000_000
 # Editors and web pages turn the tab after a tier's name into spaces.
 _LINE = regex.compile(r"([*%][^\s:]+|@[^\t:]+):[ \t]*(.*)|(@.*)")
-# A time bullet lies between two control characters, which copying shows as dots or loses.
+# A time bullet lies between two control characters, which copying shows as dots or ^U, or loses.
 _BULLET = regex.compile(r"\x15[^\x15]*?(\d+)_(\d+)\x15|(?<![\w@])(\d{1,10})_(\d{1,10})(?![\w@])")
 _PAUSE = regex.compile(r"\((?:\.{1,3}|(?:\d+:)?\d+\.\d*)\)")
 _TIMES = regex.compile(r"([>\]] *)?\[[x×] *(\d+) *\]")
@@ -29,12 +29,14 @@ _MARKS = regex.compile(r"[^\w\s'’+,-]|(?<=[A-Za-z])[ΫἩ]|[ΫἩ](?=[A-Za-z])
 
 
 def is_chat(path: Path, text: str) -> bool:
-    return path.suffix.lower() == ".cha" or bool(regex.search(r"(?m)^@Begin[ \t]*$", text))
+    return path.suffix.lower() == ".cha" or bool(
+        regex.search(r"(?m)^(@Begin[ \t]*$|\*[A-Z]\w{2,6}:\s)", text)
+    )
 
 
 def read_chat(path: Path, text: str) -> Conversation:
     """Every speaker's turns, less those that `[+ exc]` excludes."""
-    lines = list(_lines(path, text))
+    lines = list(_lines(path, text.replace("^U", "\x15")))
     header = [
         f"{name}:\t{content}"
         for _, name, content in lines
@@ -93,7 +95,11 @@ def _lines(path: Path, text: str) -> Iterator[tuple[str, str, str]]:
             match[1] or match[3].strip(),
             [match[2] or ""],
         )
-    if name != "@End":
+    # Tiers that were pasted into a text file never had one.
+    is_excerpt = path.suffix.lower() != ".cha" and "@Begin" not in text
+    if is_excerpt:
+        yield place, name, " ".join(parts).strip()
+    elif name != "@End":
         raise UserError(f"{path} has no @End line, so it may be cut short; add one if it is whole")
 
 

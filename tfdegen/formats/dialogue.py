@@ -20,10 +20,14 @@ from tfdegen.formats.tables.documents import parse
 
 _CLOCK = r"(?:\d{1,2}:)?\d{1,3}:\d\d(?:[.,]\d{1,3})?"
 _TIME = rf"(?:{_CLOCK}|\d{{1,6}}\.\d{{1,6}}s?|\d{{1,6}}s)"
-_RANGE = rf"(?<start>{_TIME}) ?(?:-+>|[-–→]) ?(?<end>{_TIME})"
+_RANGE = rf"(?<start>{_TIME})\s?(?:-+>|[-–→])\s?(?<end>{_TIME})"
 _CUE = regex.compile(rf"(?<start>{_CLOCK}) *--> *(?<end>{_CLOCK})(?: +\w+:\S+)*")
 _STAMP = regex.compile(
-    rf"[\[(] ?(?:{_RANGE}|{_TIME}) ?[\])]:?|^{_RANGE}|\b\d\d?:\d\d:\d\d(?:[.,]\d+)?\b|^{_CLOCK}$"
+    rf"""[\[(]\ ?(?:{_RANGE}|{_TIME})\ ?[\])]:? | ^{_RANGE} | ^{_CLOCK}$ | ^00?:\d\d(?!\S)
+    | ^(?<start>\d+\.\d+)\s+(?<end>\d+\.\d+)(?!\S)  # Audacity's labels
+    | \#\d\d:\d\d:\d\d-\d\#  # f4's
+    | \b\d\d?:\d\d:\d\d(?:[.,]\d+)?\b""",
+    regex.VERBOSE,
 )
 # Alone, 10:30 could be the time of day.
 _BARE_STAMP = regex.compile(rf"^{_CLOCK}\b")
@@ -34,7 +38,8 @@ _ROLE = (
 )
 _NAME = r"\p{Lu}[\w.'’-]{0,30}(?: [\p{Lu}\d][\w.'’-]{0,30}){0,2}"
 _SURE_LABEL = regex.compile(
-    rf"\[(?<who>{_ROLE})\]:?|\[(?<who>[^\[\]]{{1,40}})\] ?:|\*?(?<who>{_ROLE}) ?:"
+    rf"[\[(<](?<who>{_ROLE})[\])>]:?|\[(?<who>[^\[\]]{{1,40}})\] ?:"
+    rf"|\*?(?<who>{_ROLE})(?: ?:|\t| [-–] )"
     rf"|(?<who>(?i:speaker[ _]\d+|unknown speaker))(?!\w)"
 )
 _LIKELY_LABEL = regex.compile(
@@ -45,6 +50,9 @@ _HEADING = regex.compile(
     rf"\[?(?<who>{_ROLE}|{_NAME})(?:\] |\s\s+|\t){_CLOCK}|(?<who>{_ROLE}) {_CLOCK}"
 )
 _EVENTS = "laugh|chuckl|cough|sigh|paus|audible|intelligible|unclear|music|applau|silen|crosstalk"
+_POSSIBLE_LABEL = regex.compile(
+    rf"(?<who>\p{{Ll}}\w{{0,30}}): |\[(?![^\]]{{0,40}}(?i:{_EVENTS}))(?<who>{_NAME})\] "
+)
 _UNSAID = regex.compile(
     rf"\[[^\[\]]*\]|<[^<>]*>|\{{[^{{}}]*\}}|^\([^()]*\)$|\*[\w ]{{1,30}}\*"
     rf"|\((?=[^()]{{0,40}}(?i:{_EVENTS}|noise|throat))[^()]*\)"
@@ -142,6 +150,9 @@ def _typed(lines: list[tuple[str, str]]) -> Iterator[_Segment]:
     are_stamped = 2 * sum(bool(_BARE_STAMP.match(line)) for _, line in filled) >= max(
         3, len(filled)
     )
+    timed = [number for number, (_, line) in enumerate(filled) if "-->" in line]
+    if timed and timed[0] and not _SURE_LABEL.match(filled[0][1]):
+        raise UserError(f"{filled[0][0]}: it has no times, and later lines have; remove it")
     for place, line in filled:
         if heading := _HEADING.fullmatch(line):
             yield _Segment(place, "", heading["who"])
@@ -175,7 +186,7 @@ def _cues(lines: list[tuple[str, str]]) -> Iterator[_Segment]:
             raise UserError(f"{place}: it is in no cue; put 00:00:01,000 --> 00:00:03,200 above it")
         else:
             voice = regex.search(r"<v(?:\.\S+)? ([^<>]+)>", line)
-            text = html.unescape(regex.sub(r"<[^<>]*>", "", line))
+            text = html.unescape(regex.sub(r"<[^<>]*>|\{\\\w+\}", "", line))
             if not (rolls and text == last):
                 yield _Segment(place, text, voice[1].strip() if voice else None, seconds, True)
                 seconds = 0.0
@@ -185,10 +196,13 @@ def _cues(lines: list[tuple[str, str]]) -> Iterator[_Segment]:
 def _labelled(segments: list[_Segment]) -> list[_Segment]:
     """Moves speakers' labels out of the text. A segment without one is the last speaker's."""
     for segment in segments:
-        segment.text = segment.text.strip().lstrip(">-– ")
+        segment.text = segment.text.replace("**", "").strip().lstrip(">-– ")
     filled = [segment for segment in segments if segment.text or segment.speaker]
     sure = [_SURE_LABEL.match(segment.text) for segment in filled]
     labels = [a or _LIKELY_LABEL.match(b.text) for a, b in zip(sure, filled, strict=True)]
+    possible = [a or _POSSIBLE_LABEL.match(b.text) for a, b in zip(labels, filled, strict=True)]
+    if 3 * sum(map(bool, possible)) >= max(2 * len(filled), 6):
+        labels = possible
     # A sentence may have a colon after its first word, but few do.
     count = sum(map(bool, labels))
     if any(sure) or any(labels[:1]) or 3 * count >= max(len(filled), 4):

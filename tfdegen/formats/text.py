@@ -20,6 +20,7 @@ _DOCUMENTS = {
     b"%PDF-": "a PDF document",
     b"PK\x03\x04": "a Word document, a workbook or a zip archive",
     b"\xd0\xcf\x11\xe0": "a Word document or a workbook",
+    b"PAR1\x15": "a Parquet file",
     b"\x1f\x8b": "compressed",
 }
 
