@@ -81,7 +81,7 @@ def test_training_pictures_in_a_test_split(toy_run, tmp_path, capsys, format_ver
         del record["facts"]["training_pictures"]
         (run / "run.json").write_text(json.dumps(record))
     many = write_toy_records(tmp_path / "many", [("test", 60)])
-    with pytest.raises(UserError, match="60 of the 60 'test' pictures .* are training pictures"):
+    with pytest.raises(UserError, match=r"60 of the 60 'test' pictures .* are training pictures"):
         evaluate(run, data_dir=many)
     few = write_toy_records(tmp_path / "few", [("unused", 94), ("test", 50)])
     evaluate(run, data_dir=few, meteor=False, answers_file=tmp_path / "said.csv")

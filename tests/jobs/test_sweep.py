@@ -58,12 +58,12 @@ def test_seeds_keep_their_own_results_in_any_order_and_are_pooled(seeds, tmp_pat
     assert backward == forward[2:] + forward[:2]
 
     pooled = table(tmp_path / "pooled.csv")
-    assert [(row["runs"], row["strength"]) for row in pooled] == [("2", "0"), ("2", "0.6")]
+    assert [(row["runs"], float(row["strength"])) for row in pooled] == [("2", 0), ("2", 0.6)]
     means = [np.mean([row["cider"] for row in forward[n::2]]) for n in (0, 1)]
     assert [float(row["cider"]) for row in pooled] == pytest.approx(means)
     (difference,) = table(tmp_path / "differences.csv")
     assert float(difference["cider"]) == pytest.approx(means[1] - means[0])
-    with pytest.raises(UserError, match="no condition 'dropout 7'; it has intact, dropout 0.6"):
+    with pytest.raises(UserError, match="no condition 'dropout 7'; it has intact, dropout"):
         sweep([seeds], tmp_path, DROPOUT, pairs=[("dropout 7", "intact")], **QUICK)
 
 

@@ -15,7 +15,8 @@ from tfdegen.evaluations.examination import Examination
 from tfdegen.lesion import Condition, Lesion, Series, Study
 
 _TOLERANCE = 0.015
-_MOST_TRIES = 14
+_MOST_TRIES = 16
+_TOTAL = 0.97
 _FIRST_TRY, _GROWTH = 0.25, 3
 
 
@@ -87,6 +88,9 @@ def _next_guess(tried: Mapping[float, float], wanted: float, strongest: float) -
     low = max(strength for strength in tried if strength < high)
     # Away from both ends, or a curve that bends would keep one of them for ever.
     share = np.clip((wanted - tried[low]) / (tried[high] - tried[low]), 0.15, 0.85)
+    if tried[high] > _TOTAL:
+        # All was lost, perhaps long before that strength.
+        share = min(share, 0.4)
     return float(f"{low + share * (high - low):.3g}")
 
 
