@@ -30,6 +30,8 @@ cyan rectangle right blue triangle | ungrammatical 5 0 4 agrammatic
 a cyan rectangle to the right of a blue triangle | ungrammatical 5 0 1 agrammatic
 triangle blue | ungrammatical 2 0 2 agrammatic
 cyan rectangle left of blue triangle | ungrammatical 4 1 3 relation
+a red circle circle circle circle | ungrammatical 2 0 2 repetition
+a blue triangle is to the left cyan rectangle | ungrammatical 5 0 2 agrammatic
 is is is is | ungrammatical 0 0 0 repetition
 a blue blue blue triangle | ungrammatical 2 0 1 repetition
 it is the | ungrammatical 0 0 0 empty
@@ -52,6 +54,9 @@ A blue triangle on a black background. | true 2 0 0
 There is a blue triangle and a red circle. | true 4 0 0
 A blue triangle, a red circle, and a cyan rectangle. | true 6 0 0
 In this square picture we can see a large turquoise bar under nothing. | true 2 0 0
+The background is black and the triangle is blue. | true 2 0 0
+A black and white picture of a circle. | true 1 0 0
+There is a thing. | undefined 0 0 0 empty
 I see an orange hexagon. | false 0 2 0 object
 The image has two red circles. | false 2 1 0 number
 The picture contains 3 shapes. | true 1 0 0

@@ -2,7 +2,9 @@ import math
 
 import pytest
 
-from tfdegen.shapeworld import Dataset, judge, split_words
+from tests.shapeworld import reference
+from tfdegen.shapeworld import Dataset, Worlds, assess, judge, split_words
+from tfdegen.shapeworld.generation.languages import wider_english
 from tfdegen.shapeworld.judging import diagnosis
 from tfdegen.shapeworld.language.english import ENGLISH
 from tfdegen.shapeworld.language.german import GERMAN
@@ -35,3 +37,15 @@ def test_a_german_speaker_is_judged_as_its_english_twin(batch):
     assert all(results[1][1])
     assert {"color", "shape", "reversed_relation"} <= set(results[1][2])
     assert math.isnan(bits("There is a red square."))
+
+
+def test_clip_art_is_judged_in_its_own_nouns():
+    grammar = wider_english(("ice cream", "star"), ("ice creams", "stars"))
+    # The pictures take the places of the first two shapes.
+    worlds = Worlds.from_records([reference.world("red square 0.2 0.5", "blue rectangle 0.8 0.5")])
+    (error,) = diagnosis.diagnose(
+        ["There is no red ice cream."], worlds, set(grammar.words), grammar
+    )
+    assert error.kind == "tie"
+    (found,) = assess(["red ice cream left of star"], worlds, grammar)
+    assert (found.content.correct, found.content.wrong) == (4, 0)

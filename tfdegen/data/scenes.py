@@ -14,7 +14,7 @@ from tfdegen.data import scene_records
 from tfdegen.data.shuffling import shuffled
 from tfdegen.data.splits import Batch, Data, Picture, chunks
 from tfdegen.errors import UserError
-from tfdegen.shapeworld.generation import folders, provenance
+from tfdegen.shapeworld.generation import clip_art, folders, provenance
 from tfdegen.shapeworld.world import rendering
 
 # The generator's fixed costs are spread over this many examples.
@@ -120,7 +120,8 @@ class FreshScenes(SceneData):
         return None
 
     def identity(self, split: str) -> object:
-        return self.dataset.to_document(), self.true_only
+        pictures = clip_art.checksums(self.dataset.config.appearance)
+        return self.dataset.to_document(), self.true_only, *pictures
 
     def stream(self, positions: np.ndarray) -> Examples:
         return _from_blocks(
@@ -149,9 +150,16 @@ class FreshScenes(SceneData):
 class StoredScenes(SceneData):
     """A folder from `tfdegen generate --format=tfrecord`, held in memory and shuffled by epoch."""
 
-    def __init__(self, folder: Path, true_only: bool, seed: int = 0) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        true_only: bool,
+        seed: int = 0,
+        check: Callable[[str, shapeworld.Dataset], None] = lambda split, dataset: None,
+    ) -> None:
+        """`check` may refuse a split, given its own data set, before it is read."""
         self.name, self.true_only, self._folder, self._seed = str(folder), true_only, folder, seed
-        self._stored = functools.cache(self._read)
+        self._check, self._stored = check, functools.cache(self._read)
 
     @staticmethod
     def describe(folder: Path) -> dict[str, Any]:
@@ -168,14 +176,11 @@ class StoredScenes(SceneData):
 
     @functools.cached_property
     def dataset(self) -> shapeworld.Dataset:  # type: ignore[override]
-        documents = [
-            folders.read_manifest(self._folder / name)["dataset"] for name in self.splits()
-        ]
-        if not documents:
+        if not self.splits():
             raise UserError(
                 f"{self._folder} has no split; give the --output_dir of tfdegen generate"
             )
-        return shapeworld.Dataset.from_document(documents[0], self.name)
+        return self._dataset_of(self.splits()[0])
 
     def splits(self) -> Sequence[str]:
         return [split for split in shapeworld.SPLITS if (self._folder / split).is_dir()]
@@ -200,8 +205,13 @@ class StoredScenes(SceneData):
     def take(self, split: str, rows: np.ndarray) -> Examples:
         return self._stored(split)[0][rows]
 
+    def _dataset_of(self, split: str) -> shapeworld.Dataset:
+        document = folders.read_manifest(self._folder / split)["dataset"]
+        return shapeworld.Dataset.from_document(document, self.name)
+
     def _read(self, split: str) -> tuple[Examples, np.ndarray]:
         """The examples in use, and their rows in the folder."""
+        self._check(split, self._dataset_of(split))
         parts, used = [], []
         for batch in scene_records.read(self._folder / split).batch(_BLOCK).as_numpy_iterator():
             fields = dataclasses.fields(shapeworld.Worlds)

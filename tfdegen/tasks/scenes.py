@@ -1,5 +1,6 @@
 """What the ShapeWorld tasks share: their examples, vocabulary and vision network."""
 
+import dataclasses
 import functools
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,6 +16,7 @@ from tfdegen.data.splits import Batch
 from tfdegen.data.vocabulary import Vocabulary
 from tfdegen.errors import UserError
 from tfdegen.nn.vision import Vision
+from tfdegen.shapeworld.generation import clip_art
 from tfdegen.shapeworld.judging import breakdown
 from tfdegen.store.runs import Run
 from tfdegen.tasks.task import Task, Tensors
@@ -34,18 +36,17 @@ class SceneTask(Task):
             facts = StoredScenes.describe(self.run.data_dir)
         else:
             facts = {"dataset": shapeworld.Dataset.load(self.config.data.dataset).to_document()}
-        grammar = shapeworld.Dataset.from_document(facts["dataset"]).grammar
-        return {"words": sorted(grammar.words), **facts}
+        dataset = shapeworld.Dataset.from_document(facts["dataset"])
+        if dataset.config.appearance.clip_art and not self.run.data_dir:
+            facts["clip_art"] = clip_art.checksums(dataset.config.appearance)
+        return {"words": sorted(dataset.grammar.words), **facts}
 
     @functools.cached_property
     def data(self) -> SceneData:
         if not self.run.data_dir:
             captions = self.config.data.captions_per_image
             return FreshScenes(self.dataset, self.true_only, self.config.seed, captions)
-        stored = StoredScenes(self.run.data_dir, self.true_only, self.config.seed)
-        if self.run.facts:
-            self._require_like(stored.dataset)
-        return stored
+        return StoredScenes(self.run.data_dir, self.true_only, self.config.seed, self._require_like)
 
     @functools.cached_property
     def dataset(self) -> shapeworld.Dataset:
@@ -125,12 +126,24 @@ class SceneTask(Task):
 
         return tokens
 
-    def _require_like(self, other: shapeworld.Dataset) -> None:
+    def _require_like(self, split: str, other: shapeworld.Dataset) -> None:
         ours = self.dataset
         if other.config.captions.language != ours.config.captions.language:
             raise UserError(
                 f"{self.run.data_dir} is in {other.config.captions.language}, and "
                 f"{self.run.folder} learnt {ours.config.captions.language}; generate it in that"
+            )
+        if other.config.appearance.names != ours.config.appearance.names:
+            raise UserError(
+                f"{self.run.data_dir} has other objects than {self.run.folder} has words for; "
+                "generate it with the run's appearance.clip_art and names"
+            )
+        combinations = dataclasses.replace(other.config.withheld, counts=())
+        withholding = dataclasses.replace(other.config, withheld=combinations)
+        if split == "withheld" and (seen := withholding.withheld_but_shown_by(ours.config)):
+            raise UserError(
+                f"{self.run.folder} was trained on what this split withholds ({', '.join(seen)}); "
+                "choose another --split, or train a run that withholds it too"
             )
         if other.resolution != ours.resolution:
             raise UserError(

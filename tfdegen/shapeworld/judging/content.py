@@ -226,7 +226,7 @@ def _assess(
     is_sound = all(_is_well_formed(sentence, grammar, free) for sentence in outside)
     # A sentence of the grammar may say one clause twice.
     repeats = reading.repeats and bool(outside or len(parsed) > 1)
-    is_sound = is_sound and not repeats and bool(truths or (free and outside))
+    is_sound = is_sound and not repeats and bool(truths or reading.mentions or (free and outside))
     verdict = VERDICT_OF_TRUTH[min(truths, default=int(UNDEFINED))] if is_sound else "ungrammatical"
     right = {unit.identity for unit in units if unit.truth == TRUE}
     wrong = {unit.identity: unit.error for unit in units if unit.truth == FALSE}

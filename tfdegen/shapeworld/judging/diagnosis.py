@@ -96,7 +96,11 @@ def diagnose(
 
 
 def _is_plausible(edit: Neighbor, said: str, known_words: Set[str], grammar: Grammar) -> bool:
-    meant = grammar.realize(edit.caption)
+    try:
+        meant = grammar.realize(edit.caption)
+    except ValueError:
+        # Clip art may have fewer nouns than there are shapes.
+        return False
     changed = set(grammar.lemmas(said)) ^ set(grammar.lemmas(meant))
     negations = {*grammar.classes.no.split(), *grammar.classes.negation.split()}
     new_words = set(split_words(meant)) - set(split_words(said))

@@ -24,9 +24,9 @@ _TAGS |= {"hedge": "h", "pronoun": "p", "thing": "g", "things": "G", "frame": "f
 _TOKEN = re.compile(r"[^\W_]+|[.,;:!?]")
 _MARKS = dict.fromkeys(",;:", ",") | dict.fromkeys(".!?", ".")
 _LONGEST_PHRASE = 3
-# In "the left square", the relation only picks the object out.
+# In "the left square", the relation only picks the object out; but not in "is to the left square".
 _CHUNK = re.compile(
-    r"(?P<start>Dr|[aDdXnh]{0,3})(?P<body>[wc]{0,4}(?:[sS][gG]?|[gG]|c)|p)(?P<frame>f)?|."
+    r"(?P<start>(?<!vo)Dr|[aDdXnh]{0,3})(?P<body>[wc]{0,4}(?:[sS][gG]?|[gG]|c)|p)(?P<frame>f)?|."
 )
 _OBJECT = "[an]c?[sS]"
 _LIST = re.compile(rf"(?:tv)?{_OBJECT}(?:,{_OBJECT})*,?&{_OBJECT}")
@@ -143,6 +143,7 @@ def _add_sentence(
     gap = ""
     pending: list[_Pending] = []
     fronted: list[_Pending] = []
+    lacking: set[object] = set()  # a phrase that is repeated lacks its word only once
     for chunk in _CHUNK.finditer(tags):
         at, tag = chunk.start(), chunk[0][-1]
         if not chunk["body"] or chunk["frame"]:
@@ -155,15 +156,19 @@ def _add_sentence(
             gap += tag
             continue
         *others, mention = _mentions(chunk, tokens, number, negated="x" in gap and not pending)
-        sentence.missing_words += tag in "sg" and not chunk["start"]
+        if tag in "sg" and not chunk["start"]:
+            lacking.add((mention.color, mention.shape))
         subject = head if gap[:1] in ("v", "&") or gap[:2] == ",&" else last
         if tag == "p" and topic:
             mention = topic
         elif subject and not (pending or fronted) and _predicates(mention, subject, gap):
             mention = _joined(mention, subject)
+        elif tag == "c" and (gap.endswith("fv") or tags.startswith("&cf", chunk.end())):
+            # As in "the background is black", or "a black and white picture".
+            continue
         if mention is not subject and mention is not topic:
             reading.mentions.extend([*others, mention])
-        sentence.missing_words += sum(each.lacks_particle for each in pending)
+        lacking.update(each.code for each in pending if each.lacks_particle)
         if not pending:
             reading.links.extend(
                 Link(number, r.code, mention, last, r.negated) for r in fronted if last
@@ -176,6 +181,7 @@ def _add_sentence(
             fronted = pending
         topic = topic if last else mention
         last, gap, pending = mention, "", []
+    sentence.missing_words = len(lacking)
     sentence.lacks_verb = last is not None and not {"v", "w"} & set(tags)
     return topic
 

@@ -31,7 +31,7 @@ class WordClasses(NamedTuple):
 ENGLISH_CLASSES = WordClasses(
     indefinite="a",
     definite="the",
-    determiner="another this that these those its their his her my our your some any",
+    determiner="another this that these those its their his her my our your some any both",
     no="no without",
     negation="not",
     verb="is are was were",
@@ -39,7 +39,7 @@ ENGLISH_CLASSES = WordClasses(
     conjunction="and but while",
     particle="to of than as from in",
     preposition="on at with by against near beside between inside within around into among",
-    hedge="or if either neither nor unless all every each most both only more fewer less least "
+    hedge="or if either neither nor unless all every each most only more fewer less least "
     "few several many half third thirds quarter quarters twice closer closest farther farthest "
     "maybe perhaps",
     pronoun="it they them",
