@@ -13,6 +13,7 @@ from PIL import Image
 from tests.shapeworld import reference
 from tfdegen.errors import UserError
 from tfdegen.jobs.probe import probe
+from tfdegen.lesion import Lesion
 from tfdegen.probing.exporting import export
 from tfdegen.shapeworld.generation import suites
 from tfdegen.shapeworld.generation.phenomena import PHENOMENA
@@ -301,3 +302,36 @@ def test_a_probe_of_format_1_is_made_again_and_a_users_files_stay(tmp_path):
     assert result["overall"]["accuracy"] == earlier["overall"]["accuracy"]
     probe("oracle", tmp_path, SMALL)
     assert (tmp_path / ".partial-x").read_text() == "mine"
+
+
+class Matcher:
+    """As much of a `Model` as the probe uses. Its scores happen to lie either side of 0.5."""
+
+    name, abilities = "matcher", ("match",)
+
+    def __init__(self, weights):
+        self.weights, self.function, self.lesions = weights, Knowing(0.7, 0.3), None
+
+    def predict(self, ability, stimuli, lesions):
+        self.lesions = lesions
+        return {"score": self.function(stimuli[0]["images"], stimuli[0]["sentences"])}
+
+    def identity(self):
+        return {"weights": self.weights}
+
+    def notes(self):
+        return ["unfinished"]
+
+    def check(self, lesions, abilities):
+        assert abilities == ["match"]
+
+
+def test_a_network_takes_several_lesions_and_is_asked_again_only_if_its_weights_change(tmp_path):
+    lesions = [Lesion("noise", 1), Lesion("pruning", 0.5)]
+    for weights, asked in [("first", 32), ("first", 0), ("second", 32)]:
+        result = probe(model := Matcher(weights), tmp_path, SMALL, lesion=lesions)
+        assert (result["measure"], model.function.asked) == ("ranking", asked)
+    assert list(model.lesions) == lesions
+    assert "matcher (noise 1 + pruning 0.5) is unfinished" in (tmp_path / "report.html").read_text()
+    with pytest.raises(UserError, match="other models"):
+        probe(model, tmp_path, SMALL, lesion=lesions[:1])

@@ -32,14 +32,12 @@ class Model(abc.ABC):
         name: for messages.
         abilities: each with whether it chooses words, so that a temperature or a beam acts on it.
         temperature: above 0, it samples its words even when intact.
-        threshold: 0.5 if a higher `agreement` is a yes, or None if it only ranks pictures.
         vocabulary: the words that it has, if there is a limit.
     """
 
     name: str
     abilities: Mapping[str, bool]
     temperature = 0.0
-    threshold: float | None = 0.5
     vocabulary: Collection[str] | None = None
 
     @property

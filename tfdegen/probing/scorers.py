@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from tfdegen.models import Model
 
 REQUEST, SCORES, RESULTS = "probe.json", "scores.csv", "results.json"
+# Those of a model that score a caption, each with its output and the measure that suits it.
+_ABILITIES = {"agree": ("agreement", "accuracy"), "match": ("score", "ranking")}
 # uint8 images [N, H, W, 3] and N sentences to N scores.
 Function = Callable[[np.ndarray, list[str]], Any]
 Probed: TypeAlias = "str | Path | Function | Model"
@@ -139,27 +141,26 @@ def _of_function(function: Function, interview: Interview) -> Predictions:
 
 
 def _of_model(model: "Model", lesion: Condition, interview: Interview) -> Predictions:
-    if "agree" not in model.abilities:
+    if (ability := next(filter(model.abilities.__contains__, _ABILITIES), None)) is None:
         raise UserError(
             f"{model.name} cannot score a caption against a picture; give a run of 'agreement'"
         )
-    say = realize
+    (output, measure), say = _ABILITIES[ability], realize
     if dataset := getattr(getattr(model, "task", None), "dataset", None):
         if dataset.config.appearance.clip_art:
             raise UserError(f"{model.name} learnt clip art, and a probe shows shapes; give another")
         if any(pairs.resolution != dataset.resolution for pairs in interview.phenomena.values()):
             raise UserError(f"{model.name} needs --set=resolution={dataset.resolution}")
         say = dataset.grammar.realize
-    model.check(lesion, abilities=["agree"])
+    model.check(lesion, abilities=[ability])
 
     def ask(pairs: Pairs, rows: slice) -> np.ndarray:
         sentences = np.array(list(map(say, pairs.trees[rows])), object)
         stimuli = {"images": pairs.images(rows), "sentences": sentences}
-        agreement = model.predict("agree", [stimuli], lesion)["agreement"]
-        return _checked(agreement, len(sentences), model.name)
+        returned = model.predict(ability, [stimuli], lesion)[output]
+        return _checked(returned, len(sentences), model.name)
 
     scores = interview.scores(ask, [model.identity(), study.identity([lesion])])
-    measure = "ranking" if model.threshold is None else "accuracy"
     return Predictions(scores, measure, notes=model.notes())
 
 
