@@ -48,8 +48,10 @@ def test_the_lesion_pages_commands_run_on_the_demo(demo, tfdegen, monkeypatch):
         "recover": ["--set=training.steps=2"],
         "cohort": ["--patients=2"],
         "fit": [],
+        "plot": [],
     }
-    quick = [words[1:] for words in commands(ROOT / "docs/lesions.md") if words[1] in smaller]
+    pages = [ROOT / "docs" / name for name in ("lesions.md", "cohorts.md", "measures.md")]
+    quick = [words[1:] for page in pages for words in commands(page) if words[1] in smaller]
     assert {words[0] for words in quick} == set(smaller)
     for words in quick:
         status, printed, errors = tfdegen(*words, *smaller[words[0]])

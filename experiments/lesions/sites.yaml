@@ -1,7 +1,3 @@
-# One lasting lesion at each site of a captioner.
+# Lost units at each of a model's sites, in shares that cost a quarter and a half of its performance.
 lesions:
-  - {kind: dropout, schedule: patient, site: features, strengths: [0, 0.5, 0.8]}
-  - {kind: dropout, schedule: patient, site: first_state, strengths: [0, 0.5, 0.8]}
-  - {kind: dropout, schedule: patient, site: embedding, strengths: [0, 0.5, 0.8]}
-  - {kind: dropout, schedule: patient, site: state, strengths: [0, 0.5, 0.8]}
-  - {kind: dropout, schedule: patient, site: output, strengths: [0, 0.5, 0.8]}
+  - {kind: random_removal, sites: ["*"], severities: [0.25, 0.5]}

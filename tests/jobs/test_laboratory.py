@@ -1,10 +1,9 @@
-"""Sweeps, cohorts, fitting and recovery, on the toy captioner."""
+"""Sweeps and recovery, on the toy captioner."""
 
 import csv
 import json
 
 import numpy as np
-import pylangacq
 import pytest
 from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 
@@ -12,7 +11,6 @@ from tests.toys import ask, toy_caption, weights_in
 from tfdegen import models
 from tfdegen.evaluations import Examination
 from tfdegen.formats.text import read_json
-from tfdegen.jobs.cohort import cohort
 from tfdegen.jobs.recover import recover
 from tfdegen.jobs.sweep import sweep
 from tfdegen.lesion import Lesion, Series, Study
@@ -110,32 +108,6 @@ def test_results_are_not_overwritten(swept, toy_run, tmp_path, tfdegen):
         assert status == 2
         assert message in errors
     assert (tmp_path / "results.csv").read_text() == "mine"
-
-
-def test_a_cohorts_transcripts_are_valid_and_fit_their_own_lesion(
-    swept, toy_run, tmp_path, tfdegen
-):
-    study = Study(STUDY.lesions[:2], patients=3)
-    speakers = cohort(toy_run, tmp_path, study, pictures=24, split="validation", seed=9)
-    assert [row["group"] for row in table(tmp_path / "cohort.csv")] == ["control"] * 3 + [
-        "patient"
-    ] * 6
-    assert len(table(tmp_path / "utterances.csv")) == 9 * 24
-    assert (tmp_path / "heat_map.png").is_file()
-    paths = [tmp_path / "chat" / f"{speaker['speaker']}.cha" for speaker in speakers]
-    assert pylangacq.CHAT.from_files([str(path) for path in paths], strict=True).n_files == 9
-    measured = json.loads(tfdegen("analyze", "--json", *paths)[1])["transcripts"]
-    measured = list(measured.values()) if isinstance(measured, dict) else measured
-    assert [each["words"] for each in measured] == [speaker["words"] for speaker in speakers]
-
-    (tmp_path / "other.txt").write_text(
-        "Well, I think that she wanted it, or perhaps he did.\n" * 20
-    )
-    fitted = tfdegen("fit", f"--sweep_dir={swept}", "--json", *paths[::3], tmp_path / "other.txt")[
-        1
-    ]
-    kinds = [each["kinds"] for each in json.loads(fitted)["transcripts"]]
-    assert kinds == [["intact"], ["dropout"], ["attenuation"], []]
 
 
 @pytest.mark.parametrize("lesion", [Lesion("pruning", 0.8), Lesion("removal", 0.4)])

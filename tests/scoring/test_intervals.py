@@ -4,7 +4,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from tfdegen.scoring import intervals
+from benchmarks import coverage
+from benchmarks.coverage import Design
+from tfdegen.scoring import intervals, pairs
+from tfdegen.scoring.captions import CaptionScorer
 
 
 def jackknife(statistic, images, patients=None):
@@ -49,6 +52,31 @@ def test_patients_must_be_resampled_to_cover_the_truth(method, monkeypatch):
         images_only += narrow["x_low"] < 10 < narrow["x_high"]
     assert both >= 90
     assert images_only < 70
+
+
+@pytest.mark.parametrize("design", [Design(90, patients=3), Design(60, runs=3), Design(10)])
+@pytest.mark.parametrize("spread", [0.0, 0.5])
+def test_three_patients_three_runs_or_ten_pictures_cover_the_truth(design, spread, monkeypatch):
+    monkeypatch.setattr(intervals, "RESAMPLES", 300)
+    # 95% less three standard errors of 300 trials.
+    assert min(coverage.of_means(design, spread, trials=300).values()) >= 0.912
+
+
+def test_a_perfect_ranking_of_sixteen_pairs_leaves_room_for_error():
+    labels = np.tile([True, False], 16)
+    scores = pairs.score(labels * 0.4, labels) | pairs.compare(labels * 1.0, labels * 1.0, labels)
+    assert scores["ranking_low"] == pytest.approx(intervals.wilson(16, 16)[0])
+    for name in ("ranking", "yes_bias", "difference"):
+        assert scores[f"{name}_high"] - scores[f"{name}_low"] > 0.1
+
+
+def test_bleu_of_zero_on_ten_images_reaches_the_score_of_one_more_match():
+    references = [[f"a dog number{n} runs on grass"] for n in range(10)]
+    captions = ["a dog sits runs on grass"] * 10
+    with CaptionScorer(references, meteor=False) as scorer:
+        scores = scorer.score(captions, intervals=True)
+        luckier = scorer.score([*references[0], *captions[1:]])
+    assert scores["bleu_4"] == 0 < 0.8 * luckier["bleu_4"] < scores["bleu_4_high"] < 60
 
 
 def test_an_unseen_event_is_not_ruled_out():

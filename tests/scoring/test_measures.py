@@ -1,5 +1,7 @@
 import dataclasses
 import json
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -178,3 +180,24 @@ def test_no_interval_has_zero_width(said):
     for estimates in results:
         for name, (value, low, high) in estimates.items():
             assert value is None or (low <= value <= high and high - low > 1e-4), name
+
+
+def test_the_manual_agrees_with_the_measures_and_its_example_runs():
+    page = (Path(__file__).parents[2] / "docs" / "measures.md").read_text(encoding="utf-8")
+    listed = re.findall(
+        r"^\| `(\w+)` \| .+? \| (Higher|Lower|) \| ([\d.]*) \| (.+) \|$", page, re.M
+    )
+    assert len(listed) > 10
+    for name, better, chance, meaning in listed:
+        traits = (
+            {"Higher": 1, "Lower": -1, "": 0}[better],
+            float(chance) if chance else None,
+            meaning,
+        )
+        assert traits == (describe(name).direction, describe(name).chance, describe(name).meaning)
+    names = {}
+    exec(re.search(r"```python\n(.*?)```", page, re.S)[1], names)
+    assert [names[key] for key in ("value", "low", "high")] == pytest.approx(
+        [0.5, 0.34, 0.66], abs=0.01
+    )
+    assert names["change"].high < 0

@@ -1,4 +1,4 @@
-"""Has simulated patients and intact controls describe the same pictures, and writes CHAT files."""
+"""Has simulated patients and controls describe the same pictures. Run it again to resume."""
 
 import dataclasses
 from pathlib import Path
@@ -16,17 +16,16 @@ def define_flags(values: flags.FlagValues) -> None:
         None,
         "For each lesion, and as many controls; by default the list's.",
         1,
-        None,
+        10_000,
         values,
     )
-    flags.DEFINE_integer("pictures", 50, "How many each speaker describes.", 1, None, values)
+    flags.DEFINE_integer("pictures", 50, "How many each speaker describes.", 1, 10**6, values)
     flags.DEFINE_float(
         "temperature",
-        0,
-        "Above 0 every speaker samples words, so that controls differ.",
-        0,
-        100,
-        values,
+        None,
+        "At which everyone samples words, so that no two are alike; by default 0.3. With 0 they "
+        "speak as in a sweep.",
+        flag_values=values,
     )
 
 
@@ -34,12 +33,14 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
     from tfdegen.lesion import read_study
 
     study, workdir = read_study(values.lesions), options.trained(values.workdir)
+    output_dir = Path(values.output_dir)
 
     from tfdegen.jobs.cohort import cohort
+    from tfdegen.reporting import cohort_report
 
     speakers = cohort(
         workdir,
-        Path(values.output_dir),
+        output_dir,
         dataclasses.replace(study, patients=values.patients or study.patients),
         pictures=values.pictures,
         split=values.split,
@@ -47,4 +48,7 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
         temperature=values.temperature,
         data_dir=options.path(values.data_dir),
     )
-    print(f"Wrote {len(speakers)} synthetic transcripts and cohort.csv in {values.output_dir}")
+    print(
+        f"{cohort_report.summary_table(output_dir)}\n\nWrote {len(speakers)} synthetic transcripts "
+        f"and cohort.csv in {output_dir}. The report is {output_dir / 'report.html'}"
+    )

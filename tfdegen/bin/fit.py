@@ -1,4 +1,4 @@
-"""Ranks a sweep's lesions by closeness to each transcript. It diagnoses no one."""
+"""Says whether each transcript is healthy speech or like a sweep's lesions. It diagnoses no one."""
 
 from pathlib import Path
 
@@ -14,6 +14,14 @@ _SHOWN = 5
 def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_string("sweep_dir", None, "The --output_dir of a sweep.", values, required=True)
     flags.DEFINE_string("participant", None, "A CHAT speaker code, as for analyze.", values)
+    flags.DEFINE_string("gem", None, "Only the CHAT task of this name, as for analyze.", values)
+    flags.DEFINE_string(
+        "normal",
+        None,
+        "A transcript, or a folder of them, of healthy speakers. The human sentences of the run's "
+        "own data count as healthy too.",
+        values,
+    )
     options.define(values, "json")
 
 
@@ -21,16 +29,23 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
     from tfdegen.jobs.fit import fit
     from tfdegen.reporting import tables
 
-    results = fit(Path(values.sweep_dir), [Path(each) for each in arguments], values.participant)
+    results = fit(
+        Path(values.sweep_dir),
+        [Path(each) for each in arguments],
+        values.participant,
+        normal=options.path(values.normal),
+        gem=values.gem,
+    )
     if values.json:
         binary.print_json({"transcripts": results})
         return
     for result in results:
-        kinds = ", ".join(result["kinds"])
+        lesions = tables.label(", ".join(result["lesions"]))
         verdict = {
-            "none": "no lesion in the sweep fits; the nearest are",
-            "several": f"several kinds fit about equally: {kinds}",
-            "fits": f"closest to {kinds}",
+            "healthy": "healthy: no lesion explains it better than undamaged speech does",
+            "none": "neither healthy speech nor a lesion of the sweep fits; the nearest are",
+            "several": f"several lesions fit: {lesions}",
+            "fits": f"closest to {lesions}",
         }[result["verdict"]]
         labels = {"run": "Run", "lesion": "Lesion", "strength": "Strength"}
         table = tables.build(result["ranking"][:_SHOWN], labels, ["probability", "distance"])

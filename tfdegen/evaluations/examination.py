@@ -75,6 +75,12 @@ class Examination:
         (measure,) = (each for each in self.evaluation.measures(answers) if each.name == name)
         return measure, measures.estimate(answers, [measure], intervals=False)[name].value
 
+    def headline_measure(self) -> measures.Measure:
+        """The same measure, where no answers are at hand."""
+        measure = measures.describe(self.evaluation.headline)
+        chance = self.evaluation.norms(slow=False).get("chance", {})
+        return dataclasses.replace(measure, chance=chance.get(measure.name, measure.chance))
+
     @functools.cached_property
     def normal_speech(self) -> NormalSpeech | None:
         """What tells a normal start from nonsense."""

@@ -1,166 +1,148 @@
 """Simulated patients and intact controls describe the same pictures."""
 
 import collections
+import contextlib
+import copy
 import dataclasses
-import warnings
+import sys
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import tqdm
-
-from tfdegen import evaluations, models
+from tfdegen import evaluations, models, progress
 from tfdegen.errors import UserError
-from tfdegen.evaluations import matching
-from tfdegen.formats import schema
+from tfdegen.evaluations import Examination, cohorts
 from tfdegen.formats.spoken import spoken_words
 from tfdegen.lesion import Lesion, Study
-from tfdegen.reporting import chat, figures, tables
-from tfdegen.scoring import measures
-from tfdegen.scoring.answers import Answers
-from tfdegen.scoring.measures import describe
-from tfdegen.scoring.speech import measure_speech
-from tfdegen.store import files
-from tfdegen.store.files import sha256
+from tfdegen.reporting import chat, cohort_report, figures
+from tfdegen.scoring.transcripts import read_transcripts
+from tfdegen.store import folder as folders
+from tfdegen.store.cohorts import RECORD, Cohort
 
-FORMAT_VERSION = 1
-_CONTROL = "control"
-_SYMPTOMS = (
-    "true_rate", "ungrammatical_rate", "bleu_4", "perplexity", "words_per_utterance", "mattr",
-    "mean_word_frequency", "pronoun_rate", "closed_class_rate", "repetition_rate",
-    "repetition_after_normal_start", "nonsense_after_normal_start",
-)  # fmt: skip
 Row = dict[str, Any]
+# Enough that no two speakers are alike, and too little to be a lesion of its own.
+_TEMPERATURE = 0.3
 
 
 def cohort(
-    workdir: Path,
+    workdir: Path | models.Model,
     output_dir: Path,
     study: Study,
     *,
     pictures: int = 50,
     split: str | None = None,
     seed: int = 0,
-    temperature: float = 0.0,
+    temperature: float | None = None,
     data_dir: Path | None = None,
 ) -> list[Row]:
-    """Returns the rows of `cohort.csv`: `study.patients` controls, and as many for each lesion."""
-    model = models.load_run(workdir, data_dir)
-    if not any(model.abilities.values()):
-        raise UserError(f"{workdir} is a run of '{model.task.config.task}', which does not speak")
+    """Writes a transcript of each visit, the tables and a report. A second call resumes.
+
+    Args:
+        workdir: a run that speaks, or a model.
+        output_dir: the folder to write.
+        study: the lesions. Each has `study.patients` patients, and there are as many controls.
+        pictures, split: what everyone describes.
+        seed: of the lesions' draws, and of the choice of words.
+        temperature: at which everyone samples words. By default 0.3, or 0 for a model that samples
+            anyway; a folder that is resumed keeps its own.
+        data_dir: other data than the run's.
+
+    Returns:
+        The rows of `cohort.csv`, one for each transcript.
+    """
+    model, earlier = copy.copy(models.load(workdir, data_dir)), Cohort.open(output_dir)
+    if "describe" not in model.abilities:
+        raise UserError(f"{model.name} does not speak; give a captioner or a language model")
+    if temperature is None:
+        usual = 0.0 if model.temperature else _TEMPERATURE
+        temperature = earlier.settings["temperature"] if earlier else usual
+    if not 0 <= temperature <= 100:
+        raise UserError(f"the temperature must be from 0 to 100, not {temperature}")
     model.temperature += temperature
-    evaluation = evaluations.choose([model], None, split, pictures)
-    examination = evaluations.Examination(model, evaluation)
-    split, rows = evaluation.split, evaluation.rows
-    conditions = matching.settle(study, [examination], seed).conditions(seed)
-    lesions = [Lesion(seed=seed), *(each.first for each in conditions if not each.is_intact)]
-    request = {
-        "format_version": FORMAT_VERSION,
-        "run": sha256(model.task.run.best_checkpoint),
-        "lesions": schema.as_document(study),
-        "settings": {
-            "split": split,
-            "pictures": len(rows),
-            "seed": seed,
-            "temperature": temperature,
-        },
-    }
-    names = model.data.names(split, rows.tolist())
-    speakers: list[Row] = []
-    utterances: list[Row] = []
-    with files.exclusive(output_dir), evaluation:
-        files.claim(
-            output_dir / "cohort.json",
-            request,
-            ["chat", "cohort.csv", "utterances.csv", "heat_map.png"],
+    with contextlib.ExitStack() as stack:
+        asked = stack.enter_context(evaluations.choose([model], None, split, pictures))
+        examination = Examination(model, asked, speakers=1, slow_measures=False)
+        settings = {"split": asked.split, "pictures": len(asked.rows), "seed": seed}
+        settings["temperature"] = float(temperature)
+        identity = model.identity()
+        planned = Cohort(identity["weights"], study, settings)
+        inputs = {"weights": identity, "lesions": study.identity(), **settings, **asked.identity()}
+        inputs["training sentences"] = sorted(set(model.training_sentences()))
+        outputs = [RECORD, *cohort_report.FILES, *figures.names("heat_map")]
+        adopted = _format_1_files(earlier, planned, output_dir, examination)
+        folder = stack.enter_context(
+            folders.claim(output_dir, "cohort", inputs, outputs, adopted=adopted)
         )
-        turns = [(lesion, number) for lesion in lesions for number in range(study.patients)]
-        for lesion, number in tqdm.tqdm(turns, "cohort", unit="speaker"):
-            patient = lesion.patient(number)
-            answers = examination.answers(patient, thorough=False)
-            speaker = _describe(len(speakers), dataclasses.replace(lesion, seed=patient.seed))
-            said = _utterances(examination, answers, names)
+        if earlier and folder.has(RECORD):
+            settled = earlier.study
+        else:
+            settled = cohorts.settle(study, examination, seed)
+        folder.write_json(RECORD, dataclasses.replace(planned, study=settled).to_json())
+        return _examine(cohorts.plan(settled, seed), examination, folder, settings)
+
+
+def _format_1_files(
+    earlier: Cohort | None, planned: Cohort, folder: Path, examination: Examination
+) -> list[str]:
+    """Those of an earlier cohort that is of the same things, but has no record of its files."""
+    if not earlier or (folder / folders.RECORD / RECORD).exists():
+        return []
+    differences, first = planned.differences(earlier), folder / "chat" / "control-0000.cha"
+    # It kept no digest of its data, so its first control is asked again.
+    if not differences and first.is_file():
+        said = examination.ask(Lesion(seed=planned.settings["seed"]))["caption"]
+        if read_transcripts([first])[0].utterances != list(filter(None, map(spoken_words, said))):
+            differences = ["data"]
+    if differences:
+        raise UserError(f"{folder} holds results for other {differences[0]}; choose another folder")
+    return earlier.files_of_format_1()
+
+
+def _examine(
+    visits: list[cohorts.Visit],
+    examination: Examination,
+    folder: folders.OutputFolder,
+    settings: Row,
+) -> list[Row]:
+    model, asked = examination.model, examination.evaluation
+    names = model.data.names(asked.split, asked.rows.tolist())
+    traits = {key: value for key, value in model.traits().items() if key == "max_words"}
+    traits |= {"note": "; ".join(model.notes())} if model.notes() else {}
+    speakers, utterances, groups, texts = [], [], collections.defaultdict(list), set()
+    with folder.replacing("chat") as chat_folder:
+        chat_folder.mkdir()
+        for visit in progress.bar(visits, "cohort", unit="transcript"):
+            answers, columns = cohorts.answers_at(visit, examination, folder), visit.columns()
+            said = cohorts.utterances(examination, answers, names)
+            lesion = f"{visit.condition}, seed {columns['seed']}"
             chat.write_chat(
-                output_dir / "chat" / f"{speaker['speaker']}.cha",
+                chat_folder / f"{visit.name}.cha",
                 said,
-                lesion=f"{lesion}, seed {patient.seed}",
-                group=speaker["group"],
+                lesion="; ".join([lesion, *model.notes()]),
+                group=str(columns["group"]),
             )
-            words = [spoken_words(utterance.text) for utterance in said]
-            speakers.append(
-                speaker
-                | measures.flatten(examination.estimates(answers, False), False)
-                | measure_speech(words, normal=examination.normal_speech)
-            )
+            speakers.append(columns | cohorts.scores(examination, answers) | traits)
             utterances += [
-                speaker
-                | {
-                    "picture": each.picture,
-                    "text": each.text,
-                    "over_length": each.cut,
-                    "verdict": each.verdict,
-                }
-                for each in said
+                columns
+                | {"picture": u.picture, "text": u.text, "over_length": u.cut, "verdict": u.verdict}
+                for u in said
             ]
-        files.write_text(output_dir / "utterances.csv", tables.as_csv(utterances))
-        if len(lesions) > 1:
-            figures.save(_heat_map(speakers), output_dir / "heat_map.png")
-        files.write_text(output_dir / "cohort.csv", tables.as_csv(speakers))
+            groups[visit.condition].append(answers)
+            texts.add(tuple(answers["caption"]))
+    notes = [f"{model.name} is {note}." for note in model.notes()]
+    if copies := len(visits) - len(texts):
+        notes.append(
+            f"{copies} of the {len(visits)} transcripts are copies of another, and so are not "
+            "independent; raise --temperature."
+        )
+        print(notes[-1], file=sys.stderr)
+    controls = len(next(iter(groups.values())))
+    method = (
+        f"{controls} controls, and as many patients for each lesion, describe the same "
+        f"{len(names)} pictures of the {asked.split} split, with seed {settings['seed']} and at "
+        f"temperature {model.temperature:g}. Severity is the share of the controls' performance "
+        "that a group has lost. This is a research model, and diagnoses no one."
+    )
+    rows = [{**row, **traits} for row in cohorts.group_rows(examination, groups)]
+    with folder.staging() as staged:
+        cohort_report.write_cohort(staged, speakers, rows, utterances, method=method, notes=notes)
     return speakers
-
-
-def _describe(number: int, lesion: Lesion) -> Row:
-    group = _CONTROL if lesion.is_intact else "patient"
-    details = {
-        "lesion": lesion.label,
-        "kind": lesion.kind,
-        "site": lesion.site,
-        "schedule": lesion.schedule,
-    }
-    return {
-        "speaker": f"{group}-{number:04}",
-        "group": group,
-        **(dict.fromkeys(details) if lesion.is_intact else details),
-        "strength": lesion.strength,
-        "seed": lesion.seed,
-    }
-
-
-def _utterances(
-    examination: evaluations.Examination, answers: Answers, names: list[str]
-) -> list[chat.Utterance]:
-    columns = (
-        answers["caption"],
-        names,
-        answers["over_length"].tolist(),
-        examination.evaluation.corrections(answers, examination.model),
-        [verdict for _, verdict in examination.evaluation.statements(answers)],
-    )
-    return [chat.Utterance(*fields) for fields in zip(*columns, strict=True)]
-
-
-def _heat_map(speakers: list[Row]) -> figures.Figure:
-    """Greedy controls all say the same, so the unit is the spread of the whole cohort."""
-    symptoms = [name for name in _SYMPTOMS if name in speakers[0]]
-    values = np.array([[speaker[name] for name in symptoms] for speaker in speakers], float)
-    groups = collections.defaultdict(list)
-    for number, speaker in enumerate(speakers):
-        if speaker["group"] != _CONTROL:
-            groups[speaker["site"], speaker["lesion"], speaker["strength"]].append(number)
-    controls = values[[speaker["group"] == _CONTROL for speaker in speakers]]
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        spread = np.nanstd(values, 0)
-        scaled = (values - np.nanmean(controls, 0)) / np.where(spread > 1e-12, spread, 1)
-        cells = [np.nanmean(scaled[groups[key]], 0) for key in sorted(groups)]
-    return figures.heat_map(
-        cells,
-        [
-            f"{site}: {label.replace(f'@{site}', '')} {strength:g}"
-            for site, label, strength in sorted(groups)
-        ],
-        [describe(name).label for name in symptoms],
-        title="Symptoms by site of lesion",
-        scale_label="Cohort SDs from the controls",
-        centre=0,
-        digits=1,
-    )

@@ -12,7 +12,7 @@ from tfdegen.evaluations import Examination, matching
 from tfdegen.evaluations.sweeping import Sweeper, require_same_answers
 from tfdegen.formats.text import read_json
 from tfdegen.lesion import Study
-from tfdegen.reporting import sweep_report, sweep_tensorboard, tables
+from tfdegen.reporting import sweep_report, sweep_rows, sweep_tensorboard, tables
 from tfdegen.store import files, sweeps
 from tfdegen.store import folder as folders
 from tfdegen.store.sweeps import Sweep
@@ -135,7 +135,8 @@ def _report(
     notes += [
         f"{run} is {note}." for run, each in examinations.items() for note in each.model.notes()
     ]
-    first, rows = next(iter(examinations.values())), [row.flat() for row in results]
+    first = next(iter(examinations.values()))
+    rows = sweep_rows.with_severity([row.flat() for row in results], first.headline_measure())
     pictures = first.evaluation.pictures(sweeper.shown.tolist())
     examples = []
     for picture, said in zip(pictures, zip(*statements, strict=True), strict=True):
@@ -152,10 +153,12 @@ def _report(
         folder.remove(name)
     with folder.staging() as staged:
         flat = {name: [row.flat() for row in table] for name, table in derived.items() if table}
+        if "pooled" in flat:
+            flat["pooled"] = sweep_rows.with_severity(flat["pooled"], first.headline_measure())
         for name, table in flat.items():
             files.write_text(staged / f"{name}.csv", tables.as_csv(table))
         sweep_tensorboard.write(staged / "tensorboard", rows, examples, folders.digest(inputs)[:8])
         sweep_report.write_sweep(
-            staged, rows, examples, title="Lesion sweep", method=" ".join([method, *notes])
+            staged, rows, examples, title="Lesion sweep", method=method, notes=notes, **flat
         )
     return rows

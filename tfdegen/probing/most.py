@@ -1,6 +1,7 @@
 """The "most" experiment: accuracy by ratio and layout, and the Weber fraction that fits."""
 
 import dataclasses
+import functools
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -95,7 +96,9 @@ def write(folder: Path, rows: list[Row], points: list[list[Row]], method: str) -
         figures.Panel(layout.replace("_", " ").capitalize(), lines)
         for layout, lines in curves.items()
     ]
-    figure = figures.curves(panels, "Smaller number / larger", y_label="Accuracy")
+    figure = functools.partial(
+        figures.curves, panels, "Smaller number / larger", y_label="Accuracy"
+    )
     files.write_text(folder / "results.csv", tables.as_csv(rows))
     files.write_text(folder / "ratios.csv", tables.as_csv([row for own in points for row in own]))
     sections = [

@@ -5,7 +5,7 @@ import io
 import math
 import textwrap
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import matplotlib
@@ -21,14 +21,42 @@ from tfdegen.store import files
 
 Values = Sequence[float | None]
 
-# The first six are Okabe and Ito's, which stay apart under colour blindness. There are ten colours
-# and seven markers, so seventy curves pass before a pair recurs.
+# Okabe and Ito's seven, then three of Tol's, which stay apart under colour blindness. With seven
+# markers, seventy curves pass before a pair recurs.
 _COLORS = (
     "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00",
-    "#56b4e9", "#222222", "#7b3fbf", "#8c564b", "#94a800",
+    "#56b4e9", "#222222", "#882255", "#999933", "#332288",
 )  # fmt: skip
 _MARKERS = "os^DvPX"
-_MOST_COLUMNS = 4
+_FORMATS = ("png", "pdf", "svg")
+# With no dates or random names, the same results make the same file. Journals refuse Type 3.
+_METADATA = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
+_SAVING = {"svg.hashsalt": "tfdegen", "svg.fonttype": "none", "pdf.fonttype": 42}
+
+
+@dataclasses.dataclass(frozen=True)
+class Medium:
+    """Where a figure will be seen. Lengths are in inches, and the size of text in points."""
+
+    width: float
+    most_columns: int
+    panel_height: float
+    text: float
+
+    @property
+    def letter(self) -> float:
+        """About the width of a letter."""
+        return 0.0078 * self.text
+
+    @property
+    def line(self) -> float:
+        """The height of a line of text, with the space around it."""
+        return 0.024 * self.text
+
+
+SCREEN, COLUMN = Medium(12.0, 4, 3.1, 10), Medium(3.4, 2, 1.35, 7)
+# Makes a figure, given the keyword `medium`: `curves` or `heat_map`, with the other arguments set.
+Drawing = Callable[..., Figure]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -52,38 +80,44 @@ class Panel:
 
 
 def curves(
-    panels: Sequence[Panel], x_label: str, *, reverse_x: bool = False, y_label: str = ""
+    panels: Sequence[Panel], x_label: str, *, y_label: str = "", medium: Medium = SCREEN
 ) -> Figure:
     """A grid of panels over one legend. With a `y_label`, they share that axis."""
-    rows = math.ceil(len(panels) / _MOST_COLUMNS)
+    rows = math.ceil(len(panels) / medium.most_columns)
     columns = math.ceil(len(panels) / rows)
-    labels = {curve.label for panel in panels for curve in panel.curves}
-    width = 12.0 if columns > 2 else 4.0 + 3 * columns
-    longest = min(max(map(len, labels), default=0), 70)
-    legend_rows = max(1, math.ceil(len(labels) / max(1, width // (0.8 + 0.075 * longest))))
-    size = (width, 3.1 * rows + 0.24 * legend_rows + 0.2)
-    figure = Figure(figsize=size, layout=ConstrainedLayoutEngine(h_pad=0.08))
+    width = medium.width if columns > 2 else min(medium.width, 4.0 + 3 * columns)
+    letters = min(int(width / medium.letter) - 12, 70)
+    labels = {c.label: textwrap.wrap(c.label, letters) or [""] for p in panels for c in p.curves}
+    longest = max((len(line) for lines in labels.values() for line in lines), default=0)
+    across = max(1, int(width / (medium.letter * (longest + 7))))
+    legend_rows = max(1, math.ceil(len(labels) / across))
+    legend_lines = legend_rows + sum(len(lines) - 1 for lines in labels.values())
+    panel_height = max(medium.panel_height, min(0.55 * width / columns, 2))
+    size = (width, panel_height * rows + medium.line * (0.9 * legend_lines + 2))
+    figure = Figure(figsize=size, layout=ConstrainedLayoutEngine(h_pad=medium.line / 3))
     handles: dict[str, Line2D] = {}
     for number, panel in enumerate(panels):
         shared = figure.axes[0] if y_label and number else None
         axes = figure.add_subplot(rows, columns, number + 1, sharey=shared)
         if not number % columns:
-            axes.set_ylabel(_literal(y_label))
+            axes.set_ylabel(_literal(y_label), fontsize=medium.text)
         # Many bands at full strength would hide the lines.
         opacity = min(0.18, 0.9 / max(len(panel.curves), 1))
         for curve in panel.curves:
-            handles.setdefault(curve.label, _draw(axes, curve, opacity))
-        _dress(axes, panel)
-        axes.xaxis.set_inverted(reverse_x)
+            handles.setdefault(curve.label, _draw(axes, curve, opacity, medium))
+        letters = int(0.75 * width / columns / medium.letter)
+        _dress(axes, panel, letters, medium)
         if number + columns >= len(panels):
-            axes.set_xlabel(_literal(x_label))
+            axes.set_xlabel(_literal(textwrap.fill(x_label, letters + 4)), fontsize=medium.text)
     figure.legend(
         handles.values(),
-        [_literal(textwrap.fill(label, 70)) for label in handles],
+        [_literal("\n".join(labels[label])) for label in handles],
         loc="outside lower center",
         ncols=max(1, math.ceil(len(labels) / legend_rows)),
         frameon=False,
-        handlelength=3,
+        handlelength=2.5,
+        columnspacing=1.2,
+        fontsize=medium.text,
     )
     return figure
 
@@ -95,80 +129,121 @@ def heat_map(
     *,
     title: str = "",
     scale_label: str = "",
+    axis_labels: tuple[str, str] = ("", ""),
     centre: float | None = None,
+    furthest: float | None = None,
     digits: int = 2,
+    medium: Medium = SCREEN,
 ) -> Figure:
-    """Cells show their values; None or NaN is grey. Colours diverge from `centre`, if given."""
+    """Cells show their values, and one that is None or NaN is grey.
+
+    Colours diverge from `centre`, if given, and are deepest at `furthest` from it. `axis_labels`
+    are for the rows and the columns. The two change places where the map would not fit otherwise.
+    """
     cells = np.ma.masked_invalid(np.array(values, float))
-    margin = 0.08 * max(map(len, row_labels))
-    size = (max(5, 2 + margin + 0.8 * len(column_labels)), 2.2 + 0.42 * len(row_labels))
-    figure = Figure(figsize=size, layout="constrained")
+    cell_width = medium.letter * (digits + 4.2)
+
+    def width_for(rows: Sequence[str], columns: Sequence[str]) -> float:
+        return medium.letter * (max(map(len, rows)) + 4) + cell_width * len(columns)
+
+    if width_for(row_labels, column_labels) > max(
+        medium.width, width_for(column_labels, row_labels)
+    ):
+        cells, row_labels, column_labels = cells.T, column_labels, row_labels
+        axis_labels = axis_labels[::-1]
+    needed, longest = width_for(row_labels, column_labels), max(map(len, column_labels))
+    width = max(needed, min(medium.width, 1.5 * needed + 1))
+    height = medium.line * (1.3 * len(row_labels) + 7) + 0.7 * medium.letter * longest
+    figure = Figure(figsize=(width, height), layout="constrained")
     axes = figure.add_subplot()
     palette = matplotlib.colormaps["Blues" if centre is None else "RdBu_r"]
     image = axes.imshow(
         cells,
         cmap=palette.with_extremes(bad="#dddddd"),
-        norm=None if centre is None else colors.CenteredNorm(centre),
+        norm=None if centre is None else colors.CenteredNorm(centre, furthest),
         aspect="auto",
+        interpolation="none",
     )
-    figure.colorbar(image, label=_literal(scale_label))
+    bar = figure.colorbar(
+        image, location="bottom", aspect=40, pad=0.02, extend="both" if furthest else "neither"
+    )
+    bar.set_label(_literal(scale_label), fontsize=medium.text)
+    bar.ax.tick_params(labelsize=medium.text - 1)
     luminance = np.asarray(image.to_rgba(cells))[..., :3] @ [0.299, 0.587, 0.114]
     for (row, column), value in np.ndenumerate(cells.filled(np.nan)):
-        text = "n/a" if math.isnan(value) else f"{value:z.{digits}f}"
+        text = "n/a" if math.isnan(value) else f"{value:z.{digits if abs(value) < 10 else 0}f}"
         color = "white" if luminance[row, column] < 0.5 else "black"
-        axes.text(column, row, text, ha="center", va="center", color=color, fontsize=9)
-    names = [_literal(label) for label in column_labels]
-    axes.set_xticks(range(len(names)), names, rotation=35, ha="right", rotation_mode="anchor")
-    axes.set_yticks(range(len(row_labels)), [_literal(label) for label in row_labels])
-    axes.set_title(_literal(title), loc="left", fontweight="bold")
-    axes.tick_params(length=0)
+        axes.text(column, row, text, ha="center", va="center", color=color, size=medium.text - 1)
+    slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if longest > 5 else {}
+    axes.set_xticks(range(len(column_labels)), list(map(_literal, column_labels)), **slant)
+    axes.set_yticks(range(len(row_labels)), list(map(_literal, row_labels)))
+    axes.set_ylabel(_literal(axis_labels[0]), fontsize=medium.text)
+    axes.set_xlabel(_literal(axis_labels[1]), fontsize=medium.text)
+    heading = textwrap.fill(title, int(0.8 * width / medium.letter))
+    figure.suptitle(_literal(heading), fontweight="bold", fontsize=medium.text + 1)
+    axes.tick_params(length=0, labelsize=medium.text)
     axes.spines[:].set_visible(False)
     return figure
 
 
 def encode(figure: Figure, file_format: str = "png") -> bytes:
     buffer = io.BytesIO()
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), matplotlib.rc_context(_SAVING):  # type: ignore[arg-type]
         # A name in a script that the font lacks is drawn as boxes; the tables have it in full.
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(buffer, format=file_format, dpi=130)
+        figure.savefig(buffer, format=file_format, dpi=130, metadata=_METADATA.get(file_format))
+    # The layout is the slow part, and serves another format as it is.
+    figure.set_layout_engine(None)
     return buffer.getvalue()
 
 
-def save(figure: Figure, path: Path) -> bytes:
-    """Writes PNG, SVG or PDF, by the path's suffix, and returns what it wrote."""
-    encoded = encode(figure, path.suffix.removeprefix("."))
-    with files.replacing(path) as temporary:
-        temporary.write_bytes(encoded)
-    return encoded
+def names(stem: str) -> list[str]:
+    """The files that `save` writes."""
+    return [f"{stem}.{suffix}" for suffix in _FORMATS]
 
 
-def _draw(axes: Axes, curve: Curve, band_opacity: float) -> Line2D:
+def save(drawing: Drawing, path: Path) -> bytes:
+    """Writes a PNG for the screen, and beside it a PDF and an SVG for one column of a paper.
+
+    Returns:
+        The PNG.
+    """
+    screen, column = drawing(medium=SCREEN), drawing(medium=COLUMN)
+    encoded = {each: encode(screen if each == "png" else column, each) for each in _FORMATS}
+    for suffix, content in encoded.items():
+        with files.replacing(path.with_suffix(f".{suffix}")) as temporary:
+            temporary.write_bytes(content)
+    return encoded["png"]
+
+
+def _draw(axes: Axes, curve: Curve, band_opacity: float, medium: Medium) -> Line2D:
     x, color = np.array(curve.x, float), _COLORS[curve.style % len(_COLORS)]
     if curve.low is not None and curve.high is not None:
         low, high = np.array(curve.low, float), np.array(curve.high, float)
         axes.fill_between(x, low, high, color=color, alpha=band_opacity, linewidth=0)
+    scale = (medium.text / SCREEN.text) ** 1.5
     return axes.plot(
         x,
         np.array(curve.y, float),
         color=color,
         linestyle="--" if curve.dashed else "-",
-        linewidth=1.1 if curve.dashed else 1.6,
+        linewidth=scale * (1.1 if curve.dashed else 1.6),
         marker=_MARKERS[curve.style % len(_MARKERS)],
-        markersize=4.5,
+        markersize=4.5 * scale,
+        markeredgewidth=scale,
         markerfacecolor="white" if curve.dashed else color,
     )[0]
 
 
-def _dress(axes: Axes, panel: Panel) -> None:
+def _dress(axes: Axes, panel: Panel, letters: int, medium: Medium) -> None:
+    title = textwrap.fill(f"{panel.title} (log scale)" if panel.log_scale else panel.title, letters)
     # A fixed `y` spares matplotlib a slow search for the title's place.
-    title = f"{panel.title} (log scale)" if panel.log_scale else panel.title
-    axes.set_title(_literal(title), loc="left", fontweight="bold", fontsize=11, y=1)
+    axes.set_title(_literal(title), loc="left", fontweight="bold", fontsize=medium.text, y=1)
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(color="#e6e9ef", linewidth=0.8)
     axes.set_axisbelow(True)
-    axes.tick_params(labelsize=9)
-    axes.locator_params(nbins=5)
+    axes.tick_params(labelsize=medium.text - 1)
+    axes.locator_params(nbins=int(medium.text / 2))
     if panel.log_scale:
         axes.set_yscale("log")
         bottom, top = axes.get_ylim()

@@ -33,7 +33,9 @@ class Section:
     cards: Sequence[Card] = ()
 
 
-def write_findings(path: Path, title: str, method: str, sections: Sequence[Section]) -> None:
-    pages.write_page(
-        path, "findings.html", title=title, method=method, sections=sections, describe=describe
-    )
+def write_findings(
+    path: Path, title: str, method: str, sections: Sequence[Section], notes: Sequence[str] = ()
+) -> None:
+    """`notes` are what a reader must know before the results."""
+    values = {"method": method, "sections": sections, "notes": notes, "describe": describe}
+    pages.write_page(path, "findings.html", title=title, **values)

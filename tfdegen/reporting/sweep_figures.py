@@ -1,18 +1,17 @@
-"""A sweep's rows as curves: each measure against the lesion's strength, and against accuracy."""
+"""A sweep's rows as curves and maps."""
 
 import dataclasses
+import functools
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-
-from matplotlib.figure import Figure
+from collections.abc import Mapping, Sequence
 
 from tfdegen.reporting import figures, paper, tables
+from tfdegen.reporting.sweep_rows import SEVERITY, headline_of
 from tfdegen.scoring.measures import Row, describe
 
-# Lesions are matched on the first of these that the task has.
-_ACCURACIES = ("true_rate", "bleu_4")
 # Beyond this ratio between two lesions' largest strengths, one axis cannot show both.
 _WIDEST_RATIO = 5
+_FEWEST_SITES_IN_A_MAP = 3
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,7 +33,8 @@ class Series:
         return figures.Curve(self.label, x, y, low, high, self.style, dashed=self.published)
 
 
-def split(rows: Sequence[Row]) -> list[Series]:
+def split(rows: Sequence[Row], names: Mapping[str, str] | None = None) -> list[Series]:
+    """`names` gives runs and lesions other names in the labels."""
     groups: dict[tuple[str, str, str | None], list[int]] = defaultdict(list)
     for index, row in enumerate(rows):
         groups[row["run"], row["lesion"], row.get("schedule")].append(index)
@@ -44,14 +44,22 @@ def split(rows: Sequence[Row]) -> list[Series]:
     for (run, lesion, schedule), indices in groups.items():
         indices.sort(key=lambda index: rows[index]["strength"])
         # A label holds what tells this series from the others.
-        names = [run] * (len(runs) > 1) + [lesion] * (len(lesions) > 1 or len(runs) == 1)
-        names += [str(schedule)] * (schedules[run, lesion] > 1)
-        label = tables.label(", ".join(names))
+        parts = [run] * (len(runs) > 1) + [lesion] * (len(lesions) > 1 or len(runs) == 1)
+        parts += [str(schedule)] * (schedules[run, lesion] > 1)
+        label = tables.label(", ".join((names or {}).get(part, part) for part in parts))
         series.append(Series(label, lesion, len(series), [rows[i] for i in indices], indices))
     return series
 
 
-def dose_response(series: Sequence[Series], measures: Sequence[str]) -> Figure:
+def needs_severity(series: Sequence[Series], measures: Sequence[str]) -> bool:
+    """Whether the strengths have no common unit, and severity can stand in for one."""
+    rows = [row for line in series for row in line.rows]
+    is_known = all(row.get(SEVERITY) is not None for row in rows)
+    has_others = bool(set(measures) - {headline_of(rows)})
+    return len({row["kind"] for row in rows}) > 1 and is_known and has_others
+
+
+def by_strength(series: Sequence[Series], measures: Sequence[str]) -> figures.Drawing:
     largest: dict[str, float] = defaultdict(float)
     for line in series:
         largest[line.lesion] = max(largest[line.lesion], line.rows[-1]["strength"])
@@ -69,25 +77,58 @@ def dose_response(series: Sequence[Series], measures: Sequence[str]) -> Figure:
         return [row["strength"] / (scale or 1) for row in line.rows]
 
     lines = [*series, *_published(series)]
-    return figures.curves(_panels(lines, [strengths(line) for line in lines], measures), x_label)
+    panels = _panels(lines, [strengths(line) for line in lines], measures)
+    return functools.partial(figures.curves, panels, x_label)
 
 
-def at_matched_accuracy(series: Sequence[Series], measures: Sequence[str]) -> Figure | None:
-    """Strengths of different lesions have no common unit, but the accuracy that they cost does."""
-    accuracy = next((key for key in _ACCURACIES if key in measures), None)
-    others = [key for key in measures if key != accuracy]
-    if accuracy is None or not others or len({line.lesion for line in series}) < 2:
-        return None
-    panels = _panels(series, [line.column(accuracy) for line in series], others)
-    return figures.curves(panels, f"{describe(accuracy).label} (falling)", reverse_x=True)
+def by_severity(series: Sequence[Series], measures: Sequence[str]) -> figures.Drawing:
+    """Severity is a function of the headline measure, which therefore gets no panel."""
+    headline = headline_of([row for line in series for row in line.rows])
+    others = [key for key in measures if key != headline] or measures
+    panels = _panels(series, [line.column(SEVERITY) for line in series], others)
+    x_label = f"Severity: share of “{describe(headline or '').label}” lost"
+    return functools.partial(figures.curves, panels, x_label)
+
+
+def maps(rows: Sequence[Row], measure: str) -> list[figures.Drawing]:
+    """The measure for each pair of crossed lesions, and for each kind that is at many sites."""
+    grids: dict[tuple[str, str, str, str], dict[tuple[str, float], Row]] = defaultdict(dict)
+    for row in rows:
+        if row.get("crossed_lesion"):
+            first, down = row["lesion"].partition(" + ")[0], f"{row['crossed_strength']:g}"
+            grids[row["run"], "", row["crossed_lesion"], first][down, row["strength"]] = row
+        else:
+            key = row["run"], row["schedule"], "Site", row["kind"]
+            grids[key][row["site"], row["strength"]] = row
+    several_runs, drawings = len({row["run"] for row in rows}) > 1, list[figures.Drawing]()
+    described = describe(measure, rows)
+    for (run, schedule, down_label, across_label), cells in grids.items():
+        down = list(dict.fromkeys(name for name, _ in cells))
+        across = sorted({strength for _, strength in cells})
+        # Sites whose strengths were found by severity share none, and would leave it empty.
+        is_full = len(cells) >= 0.75 * len(down) * len(across)
+        if is_full and len(across) > 1 and len(down) >= (_FEWEST_SITES_IN_A_MAP if schedule else 2):
+            draw = functools.partial(
+                figures.heat_map,
+                [[cells.get((y, x), {}).get(measure) for x in across] for y in down],
+                list(map(tables.label, down)),
+                list(map(tables.label, across)),
+                title=tables.label(
+                    f"{described.label}, {run}" if several_runs else described.label
+                ),
+                axis_labels=(tables.label(down_label), tables.label(across_label)),
+                digits=min(described.digits, 2),
+            )
+            drawings.append(draw)
+    return drawings
 
 
 def _panels(
     series: Sequence[Series], xs: Sequence[figures.Values], measures: Sequence[str]
 ) -> list[figures.Panel]:
-    panels = []
+    panels, rows = [], [row for line in series if not line.published for row in line.rows]
     for key in measures:
-        measure = describe(key, [row for line in series if not line.published for row in line.rows])
+        measure = describe(key, rows)
         curves = [line.curve(x, key) for line, x in zip(series, xs, strict=True)]
         curves = [curve for curve in curves if any(value is not None for value in curve.y)]
         values = [value for curve in curves for value in curve.y if value is not None]

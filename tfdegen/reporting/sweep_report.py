@@ -7,18 +7,21 @@ measures, each of which may be None and may have `_low` and `_high`.
 import dataclasses
 import io
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from PIL import Image, ImageOps
 
 from tfdegen.reporting import pages, paper, tables
+from tfdegen.reporting.sweep_rows import headline_of
 from tfdegen.scoring.measures import Row, describe, measured
 from tfdegen.store import files
 
 _INTERVALS = "Brackets hold 95% intervals."
 # A figure with more curves than this is also drawn in parts.
 _LEGIBLE_CURVES = 6
+_MATCHED = {"share_of_intact": "Share kept", "lesion": "Lesion", "strength": "Strength"}
+_PAIR = {"condition": "Condition", "less": "Less"}
 _PICTURE_SIDE = 480
 _PIXELATED_SIDE = 128
 
@@ -35,56 +38,104 @@ class Example:
 
 
 def write_sweep(
-    output_dir: Path, rows: Sequence[Row], examples: Sequence[Example], *, title: str, method: str
+    output_dir: Path,
+    rows: Sequence[Row],
+    examples: Sequence[Example],
+    *,
+    title: str,
+    method: str,
+    notes: Sequence[str] = (),
+    pooled: Sequence[Row] = (),
+    matched: Sequence[Row] = (),
+    differences: Sequence[Row] = (),
 ) -> None:
-    """Writes results.csv, table.md, table.tex, curves.png and, last of all, report.html."""
+    """Writes results.csv, the tables, the figures and, last of all, report.html.
+
+    Args:
+        output_dir: an empty folder.
+        rows: one for each run and condition.
+        examples: pictures, with a caption for each row.
+        title, method: for the top of the page.
+        notes: what a reader must know, such as that a run is unfinished. Each table repeats them.
+        pooled: rows over training seeds, which then are those of Table 1 and the figures.
+        matched: rows at strengths of matched severity.
+        differences: rows of one condition `less` another.
+    """
     # matplotlib is slow to import, and a summary for the terminal does without it.
     from tfdegen.reporting import figures, sweep_figures
 
-    main, others = _divide(rows)
+    main, others = divide(rows)
     if not main:
         raise ValueError("the sweep's rows hold no measure")
     for example in examples:
         if {len(example.captions), len(example.verdicts or rows)} != {len(rows)}:
             raise ValueError(f"example {example.name} needs one caption for each row")
-    table = tables.build(rows, _labels(rows), main)
+    shown = pooled or rows
     files.write_text(output_dir / "results.csv", tables.as_csv(rows))
-    files.write_text(output_dir / "table.md", f"{tables.as_markdown(table)}\n{_INTERVALS}\n")
-    heading = f"% Needs \\usepackage{{booktabs}}. {_INTERVALS}\n"
-    files.write_text(output_dir / "table.tex", heading + tables.as_latex(table))
+    table = table_of(shown, main)
+    write_table(output_dir, table, notes)
 
-    series = sweep_figures.split(rows)
-    curves = figures.save(sweep_figures.dose_response(series, main), output_dir / "curves.png")
+    series = sweep_figures.split(shown)
+    by_severity = sweep_figures.needs_severity(series, main)
+    draw = sweep_figures.by_severity if by_severity else sweep_figures.by_strength
     size = math.ceil(len(series) / math.ceil(len(series) / _LEGIBLE_CURVES))
     parts = [series[start : start + size] for start in range(0, len(series), size)]
-    matched = sweep_figures.at_matched_accuracy(series, main + others)
+    maps = sweep_figures.maps(shown, headline_of(shown) or main[0])
     pages.write_page(
         output_dir / "report.html",
         "sweep.html",
         title=title,
         method=method,
+        notes=notes,
         table=table,
-        curves=curves,
+        each_run=pooled and table_of(rows, main),
+        curves=figures.save(draw(series, main), output_dir / "curves.png"),
+        by_severity=by_severity,
         parts=[
-            (part, figures.encode(sweep_figures.dose_response(part, main)))
-            for part in (parts if len(parts) > 1 else [])
+            (part, figures.encode(sweep_figures.by_strength(part, main)()))
+            for part in (parts if len(parts) > 1 or by_severity else [])
         ],
-        matched=matched and figures.encode(matched),
-        comparison=paper.side_by_side(rows),
-        other_table=tables.build(rows, _labels(rows), others),
-        other_curves=others and figures.encode(sweep_figures.dose_response(series, others)),
+        maps=[figures.save(each, output_dir / f"map_{n}.png") for n, each in enumerate(maps, 1)],
+        matched=matched and tables.build(matched, _leading(matched, _MATCHED), main),
+        differences=differences and tables.build(differences, _leading(differences, _PAIR), main),
+        comparison=paper.side_by_side(shown),
+        other_table=table_of(shown, others),
+        other_curves=others and figures.encode(draw(series, others)()),
         measures=[describe(key, rows) for key in main + others],
-        series=series,
+        series=sweep_figures.split(rows),
         examples=[(example, *_picture(example.image)) for example in examples],
     )
 
 
+def table_of(
+    rows: Sequence[Row], measures: Sequence[str], names: Mapping[str, str] | None = None
+) -> tables.Table:
+    """These measures for each condition. `names` gives runs and lesions other names."""
+    named = [
+        {**row, **{key: (names or {}).get(row[key], row[key]) for key in ("run", "lesion")}}
+        for row in rows
+    ]
+    return tables.build(named, _labels(rows), measures)
+
+
+def write_table(output_dir: Path, table: tables.Table, notes: Sequence[str] = ()) -> None:
+    """As table.md and table.tex."""
+    footer = tables.label(" ".join([_INTERVALS, *notes]))
+    files.write_text(output_dir / "table.md", tables.as_markdown(table, footer))
+    heading = f"% Needs \\usepackage{{booktabs}}. {footer}\n"
+    files.write_text(output_dir / "table.tex", heading + tables.as_latex(table))
+
+
 def summary_table(rows: Sequence[Row]) -> str:
     """Table 1 without its intervals, for the terminal."""
-    return tables.as_text(tables.build(rows, _labels(rows), _divide(rows)[0], intervals=False))
+    return tables.as_text(tables.build(rows, _labels(rows), divide(rows)[0], intervals=False))
 
 
-def _divide(rows: Sequence[Row]) -> tuple[list[str], list[str]]:
+def _leading(rows: Sequence[Row], labels: Mapping[str, str]) -> dict[str, str]:
+    return {"run": "Run", **labels} if len({row["run"] for row in rows}) > 1 else dict(labels)
+
+
+def divide(rows: Sequence[Row]) -> tuple[list[str], list[str]]:
     """The measures of Table 1, and the rest."""
     keys = measured(rows)
     main = [key for key in keys if describe(key).main] or keys
@@ -99,6 +150,7 @@ def _labels(rows: Sequence[Row]) -> dict[str, str]:
 
     columns = (
         ("run", "Run", distinct("run") > 1),
+        ("runs", "Seeds", "runs" in rows[0]),
         ("train_dropout", "Training dropout", any(row["train_dropout"] for row in rows)),
         ("lesion", "Lesion", True),
         ("schedule", "Schedule", distinct("lesion", "schedule") > distinct("lesion")),

@@ -2,16 +2,23 @@
 
 import csv
 import dataclasses
+import functools
 import io
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import tabulate
 
+from tfdegen.errors import UserError
+from tfdegen.formats.tables import read_table
 from tfdegen.scoring.measures import Row, describe
 
+_TEXT_COLUMNS = (
+    "run", "group", "lesion", "kind", "site", "schedule", "crossed_lesion", "severity_of", "note",
+)  # fmt: skip
 _LATEX = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
     | {
@@ -97,14 +104,27 @@ def as_csv(rows: Sequence[Row]) -> str:
     return text.getvalue()
 
 
+def from_csv(path: Path, required: Sequence[str]) -> list[Row]:
+    """The inverse of `as_csv`, for a table of results. Blank cells are left out."""
+    table, rows = read_table(path, required), list[Row]()
+    for row in table:
+        cells = {key: text for key, text in zip(table.headers, row.cells, strict=False) if text}
+        try:
+            rows.append({key: x if key in _TEXT_COLUMNS else float(x) for key, x in cells.items()})
+        except ValueError as error:
+            raise UserError(f"{row.place}: {error}; restore the file as it was written") from None
+    return rows
+
+
 def as_text(table: Table) -> str:
     return _tabulate(table, "simple", str)
 
 
-def as_markdown(table: Table) -> str:
+def as_markdown(table: Table, footer: str = "") -> str:
     # An underscore between letters is no emphasis, so `train_dropout` may stay as it is.
     special = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
-    return _tabulate(table, "pipe", lambda text: special.sub(r"\\\g<0>", text)) + "\n"
+    escape = functools.partial(special.sub, r"\\\g<0>")
+    return _tabulate(table, "pipe", escape) + "\n" + (footer and f"\n{escape(footer)}\n")
 
 
 def as_latex(table: Table) -> str:

@@ -1,5 +1,6 @@
 """A run's history as curves."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -32,4 +33,4 @@ def save(
         panel(describe(measure).label, history, measure, intact[measure] if intact else None)
         for measure in (headline, "loss")
     ]
-    figures.save(figures.curves(panels, "Step"), path)
+    figures.save(functools.partial(figures.curves, panels, "Step"), path)

@@ -16,7 +16,10 @@ PerAnswer = Callable[[Answers], ArrayLike]
 Family = Callable[[Answers], Sequence[Computation]]
 
 # The columns that say which condition a row of results is.
-_RESERVED = ("run", "runs", "train_dropout", "lesion", "kind", "site", "schedule", "strength")
+_RESERVED = (
+    "run", "runs", "train_dropout", "lesion", "kind", "site", "schedule", "strength", "severity",
+    "speaker", "group", "seed", "patient", "visit", "note",
+)  # fmt: skip
 _LIMIT = "{max_words}"
 
 
@@ -163,7 +166,9 @@ def describe(name: str, rows: Sequence[Row] = ()) -> Measure:
         return measure
     limits = {row.get("max_words") for row in rows}
     limit = limits.pop() if len(limits) == 1 else None
-    return dataclasses.replace(measure, label=measure.label.replace(_LIMIT, str(limit or "limit")))
+    return dataclasses.replace(
+        measure, label=measure.label.replace(_LIMIT, f"{limit:g}" if limit else "limit")
+    )
 
 
 def applicable(answers: Answers) -> list[Measure]:
