@@ -46,7 +46,8 @@ def execute(program: str, binary: Binary, argv: Sequence[str]) -> int:
         return 0
     try:
         arguments = _parse(program, values, argv)
-        if bool(arguments) != bool(argument_names):
+        is_optional = argument_names.startswith("[")
+        if bool(arguments) != bool(argument_names) and not is_optional:
             problem = f"unexpected '{arguments[0]}'" if arguments else f"give {argument_names}"
             raise UserError(f"{problem}; see {program} --help")
         for plugin in values.plugin:

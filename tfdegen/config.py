@@ -145,6 +145,39 @@ class Game(Vision):
 
 
 @dataclasses.dataclass(frozen=True)
+class Namer(schema.Settings):
+    """The network that names aloud. `tfdegen.nn.namer` has its equations."""
+
+    meaning_size: Count = 256
+    # A meaning shares this much of each of this many nearest words' own.
+    neighbors: Count = 20
+    neighbor_weight: Amount = 0.2
+    # The activation that a word gains from each unit of its log frequency.
+    frequency_weight: Annotated[float, Field(gt=0)] = 0.06
+    # The gain of the feedback from sounds to words.
+    feedback: Amount = 0.3
+    # A word is said only if its activation is above `threshold`, and leads the next by `margin`.
+    threshold: Amount = 0.5
+    margin: Amount = 0.001
+    # By how many phonemes another form must match better than the chosen word's, to displace it.
+    form_advantage: Amount = 0.1
+    phoneme_size: Count = 16
+    cell: Literal["gru", "lstm"] = "gru"
+    units: Count = 64
+    train_dropout: Rate = 0.0
+    # The most noise that a plan has in training, as a strength of the `noise` lesion.
+    plan_noise: Amount = 1.6
+
+
+@dataclasses.dataclass(frozen=True)
+class Nouns(schema.Settings):
+    # The 175 of the naming test, and the commonest others.
+    nouns: Annotated[int, Field(ge=175, le=2200)] = 2200
+    # How many of the commonest words of any class it learns to pronounce too.
+    other_words: Annotated[int, Field(ge=1, le=50_000)] = 3000
+
+
+@dataclasses.dataclass(frozen=True)
 class Scenes(schema.Settings):
     # A bundled data set or a YAML file. With --data_dir, that folder's own is used instead.
     dataset: str = "multishape"
@@ -207,6 +240,12 @@ class GameConfig(SceneConfig):
     model: Game = Game()
 
 
+@dataclasses.dataclass(frozen=True)
+class NamingConfig(Config):
+    model: Namer = Namer()
+    data: Nouns = Nouns()
+
+
 TASKS: dict[str, type[Config]] = {
     "captioning": TextConfig,
     "language_model": TextConfig,
@@ -214,12 +253,13 @@ TASKS: dict[str, type[Config]] = {
     "agreement": AgreementConfig,
     "recognition": SceneConfig,
     "reference_game": GameConfig,
+    "naming": NamingConfig,
 }
 
 
 def read(name_or_path: str | Path) -> dict[str, Any]:
     """A bundled config or a YAML file, not yet checked."""
-    return schema.read_yaml(name_or_path, "captioning", "shapeworld", "language")
+    return schema.read_yaml(name_or_path, "captioning", "shapeworld", "language", "clinic")
 
 
 def load(name_or_path: str | Path, assignments: Iterable[str] = ()) -> Config:

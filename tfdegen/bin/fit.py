@@ -1,18 +1,22 @@
-"""Says whether each transcript is healthy speech or like a sweep's lesions. It diagnoses no one."""
+"""Finds the lesions that best match a person. It diagnoses no one.
+
+With --sweep_dir: whether each transcript is healthy speech, or like that sweep's lesions.
+With --workdir and --profiles: the strengths at which a naming network errs like each patient."""
 
 from pathlib import Path
 
 from absl import flags
 
 from tfdegen import binary
-from tfdegen.bin import options
+from tfdegen.bin import fit_profiles, options
+from tfdegen.errors import UserError
 
-ARGUMENTS = "TRANSCRIPT..."
+ARGUMENTS = "[TRANSCRIPT...]"
 _SHOWN = 5
 
 
 def define_flags(values: flags.FlagValues) -> None:
-    flags.DEFINE_string("sweep_dir", None, "The --output_dir of a sweep.", values, required=True)
+    flags.DEFINE_string("sweep_dir", None, "The --output_dir of a sweep.", values)
     flags.DEFINE_string("participant", None, "A CHAT speaker code, as for analyze.", values)
     flags.DEFINE_string("gem", None, "Only the CHAT task of this name, as for analyze.", values)
     flags.DEFINE_string(
@@ -22,10 +26,18 @@ def define_flags(values: flags.FlagValues) -> None:
         "own data count as healthy too.",
         values,
     )
+    fit_profiles.define_flags(values)
     options.define(values, "json")
 
 
 def run(values: flags.FlagValues, arguments: list[str]) -> None:
+    for_transcripts, for_profiles = (values.sweep_dir, arguments), (values.workdir, values.profiles)
+    if all(for_profiles) and not any(for_transcripts):
+        fit_profiles.run(values)
+        return
+    if not all(for_transcripts) or any(for_profiles) or values.output_dir or values.free:
+        raise UserError("give --sweep_dir and TRANSCRIPT..., or else --workdir and --profiles")
+
     from tfdegen.jobs.fit import fit
     from tfdegen.reporting import tables
 

@@ -1,4 +1,4 @@
-"""Reads image files as Pillow shows them, and finds them in folders."""
+"""Reads image files as Pillow shows them, or SVG as resvg does, and finds them in folders."""
 
 import contextlib
 import io
@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
+import resvg_py
 from PIL import Image, ImageOps
 
 from tfdegen.errors import UserError
@@ -18,6 +19,7 @@ TOO_LARGE = f"over {MAX_PIXELS // 1_000_000} megapixels"
 # Pillow reads the first by running Ghostscript, and only recognises the others.
 _NOT_PICTURES = {"EPS", "BUFR", "GRIB", "HDF5", "MPEG", "WMF"}
 _BAND_ROWS = 256
+_SVG_SIDE = 448
 
 # Our own limit takes the place of Pillow's warning.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
@@ -39,6 +41,8 @@ def read_picture(source: Path | bytes) -> np.ndarray:
         (io.BytesIO(source), "the image") if isinstance(source, bytes) else (source, source)
     )
     try:
+        if isinstance(file, Path) and file.suffix.lower() == ".svg":
+            file = _drawn(file)
         with Image.open(file, formats=formats) as picture:
             if picture.width * picture.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
@@ -62,8 +66,8 @@ def find_pictures(paths: Iterable[Path]) -> list[Path]:
     """Each file as it is, and for each folder, the image files at any depth in it, by name."""
     kinds = Image.registered_extensions().items()
     suffixes = {s for s, kind in kinds if kind in Image.OPEN and kind not in _NOT_PICTURES}
-    # Pillow cannot read these, but they are to be named and not passed over.
-    suffixes |= {".heic", ".heif"}
+    # HEIF cannot be read, but is to be named and not passed over.
+    suffixes |= {".svg", ".heic", ".heif"}
     found = []
     for path in paths:
         inside = [
@@ -77,6 +81,15 @@ def find_pictures(paths: Iterable[Path]) -> list[Path]:
             raise UserError(f"{path} holds no image files; name the images themselves")
         found += inside or [path]
     return found
+
+
+def _drawn(svg: Path) -> io.BytesIO:
+    """As a PNG that fits a square of `_SVG_SIDE`."""
+    text = svg.read_text(encoding="utf-8-sig", errors="replace")
+    drawn = resvg_py.svg_to_bytes(
+        text, width=_SVG_SIDE, height=_SVG_SIDE, dpi=96, skip_system_fonts="<text" not in text
+    )
+    return io.BytesIO(bytes(drawn))
 
 
 def _as_rgb(picture: Image.Image) -> np.ndarray:

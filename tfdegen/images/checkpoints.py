@@ -31,7 +31,7 @@ class Checkpoint:
     @classmethod
     def find(cls, name: str) -> "Checkpoint":
         """Opens a local folder, or downloads the Hugging Face model of that name."""
-        folder = _fetch(name, [_WEIGHTS, _CONFIG, _PREPROCESSOR])
+        folder = fetch(name, [_WEIGHTS, _CONFIG, _PREPROCESSOR])
         shards = sorted(folder.glob(_WEIGHTS))
         if not shards:
             raise UserError(
@@ -81,7 +81,7 @@ class Checkpoint:
 
 def read_config(name: str) -> dict[str, Any]:
     """A model's `config.json`, without downloading its weights."""
-    return _settings(_fetch(name, [_CONFIG]) / _CONFIG)
+    return _settings(fetch(name, [_CONFIG]) / _CONFIG)
 
 
 def _settings(path: Path) -> dict[str, Any]:
@@ -96,7 +96,8 @@ class _ProgressIfSlow(tqdm.tqdm):
         super().__init__(*arguments, **options | {"delay": 2})
 
 
-def _fetch(name: str, patterns: list[str]) -> Path:
+def fetch(name: str, patterns: list[str]) -> Path:
+    """The model's folder, with the files that match these patterns in it."""
     if Path(name).is_dir():
         return Path(name)
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)

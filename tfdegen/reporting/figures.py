@@ -100,7 +100,7 @@ def curves(
         shared = figure.axes[0] if y_label and number else None
         axes = figure.add_subplot(rows, columns, number + 1, sharey=shared)
         if not number % columns:
-            axes.set_ylabel(_literal(y_label), fontsize=medium.text)
+            axes.set_ylabel(literal(y_label), fontsize=medium.text)
         # Many bands at full strength would hide the lines.
         opacity = min(0.18, 0.9 / max(len(panel.curves), 1))
         for curve in panel.curves:
@@ -108,10 +108,10 @@ def curves(
         letters = int(0.75 * width / columns / medium.letter)
         _dress(axes, panel, letters, medium)
         if number + columns >= len(panels):
-            axes.set_xlabel(_literal(textwrap.fill(x_label, letters + 4)), fontsize=medium.text)
+            axes.set_xlabel(literal(textwrap.fill(x_label, letters + 4)), fontsize=medium.text)
     figure.legend(
         handles.values(),
-        [_literal("\n".join(labels[label])) for label in handles],
+        [literal("\n".join(labels[label])) for label in handles],
         loc="outside lower center",
         ncols=max(1, math.ceil(len(labels) / legend_rows)),
         frameon=False,
@@ -167,7 +167,7 @@ def heat_map(
     bar = figure.colorbar(
         image, location="bottom", aspect=40, pad=0.02, extend="both" if furthest else "neither"
     )
-    bar.set_label(_literal(scale_label), fontsize=medium.text)
+    bar.set_label(literal(scale_label), fontsize=medium.text)
     bar.ax.tick_params(labelsize=medium.text - 1)
     luminance = np.asarray(image.to_rgba(cells))[..., :3] @ [0.299, 0.587, 0.114]
     for (row, column), value in np.ndenumerate(cells.filled(np.nan)):
@@ -175,12 +175,12 @@ def heat_map(
         color = "white" if luminance[row, column] < 0.5 else "black"
         axes.text(column, row, text, ha="center", va="center", color=color, size=medium.text - 1)
     slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if longest > 5 else {}
-    axes.set_xticks(range(len(column_labels)), list(map(_literal, column_labels)), **slant)
-    axes.set_yticks(range(len(row_labels)), list(map(_literal, row_labels)))
-    axes.set_ylabel(_literal(axis_labels[0]), fontsize=medium.text)
-    axes.set_xlabel(_literal(axis_labels[1]), fontsize=medium.text)
+    axes.set_xticks(range(len(column_labels)), list(map(literal, column_labels)), **slant)
+    axes.set_yticks(range(len(row_labels)), list(map(literal, row_labels)))
+    axes.set_ylabel(literal(axis_labels[0]), fontsize=medium.text)
+    axes.set_xlabel(literal(axis_labels[1]), fontsize=medium.text)
     heading = textwrap.fill(title, int(0.8 * width / medium.letter))
-    figure.suptitle(_literal(heading), fontweight="bold", fontsize=medium.text + 1)
+    figure.suptitle(literal(heading), fontweight="bold", fontsize=medium.text + 1)
     axes.tick_params(length=0, labelsize=medium.text)
     axes.spines[:].set_visible(False)
     return figure
@@ -216,8 +216,13 @@ def save(drawing: Drawing, path: Path) -> bytes:
     return encoded["png"]
 
 
+def style(number: int) -> tuple[str, str]:
+    """A colour and a marker."""
+    return _COLORS[number % len(_COLORS)], _MARKERS[number % len(_MARKERS)]
+
+
 def _draw(axes: Axes, curve: Curve, band_opacity: float, medium: Medium) -> Line2D:
-    x, color = np.array(curve.x, float), _COLORS[curve.style % len(_COLORS)]
+    x, (color, marker) = np.array(curve.x, float), style(curve.style)
     if curve.low is not None and curve.high is not None:
         low, high = np.array(curve.low, float), np.array(curve.high, float)
         axes.fill_between(x, low, high, color=color, alpha=band_opacity, linewidth=0)
@@ -228,7 +233,7 @@ def _draw(axes: Axes, curve: Curve, band_opacity: float, medium: Medium) -> Line
         color=color,
         linestyle="--" if curve.dashed else "-",
         linewidth=scale * (1.1 if curve.dashed else 1.6),
-        marker=_MARKERS[curve.style % len(_MARKERS)],
+        marker=marker,
         markersize=4.5 * scale,
         markeredgewidth=scale,
         markerfacecolor="white" if curve.dashed else color,
@@ -238,7 +243,7 @@ def _draw(axes: Axes, curve: Curve, band_opacity: float, medium: Medium) -> Line
 def _dress(axes: Axes, panel: Panel, letters: int, medium: Medium) -> None:
     title = textwrap.fill(f"{panel.title} (log scale)" if panel.log_scale else panel.title, letters)
     # A fixed `y` spares matplotlib a slow search for the title's place.
-    axes.set_title(_literal(title), loc="left", fontweight="bold", fontsize=medium.text, y=1)
+    axes.set_title(literal(title), loc="left", fontweight="bold", fontsize=medium.text, y=1)
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(color="#e6e9ef", linewidth=0.8)
     axes.set_axisbelow(True)
@@ -254,6 +259,6 @@ def _dress(axes: Axes, panel: Panel, letters: int, medium: Medium) -> None:
         axes.minorticks_off()
 
 
-def _literal(text: str) -> str:
+def literal(text: str) -> str:
     """matplotlib would read what lies between two dollar signs as mathematics."""
     return text.replace("$", r"\$")

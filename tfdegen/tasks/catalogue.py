@@ -14,6 +14,7 @@ TASKS = {
     "agreement": "agreement:Agreement",
     "recognition": "recognition:Recognition",
     "reference_game": "reference_game:ReferenceGame",
+    "naming": "naming:Naming",
 }
 
 

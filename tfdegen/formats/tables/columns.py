@@ -34,6 +34,13 @@ SYNONYMS = {
     "start": ("start starttime",),
     "end": ("end endtime",),
     "score": ("score", "prediction probability"),
+    "target": ("target", "targetword", "item stimulus picture word"),
+    "response": ("response", "answer production said attempt"),
+    "patient": ("patient", "patientid participant participantid subject subjectid case", "id"),
+    "visit": ("visit", "testtime session sitting timepoint", "time"),
+    "trials": ("trials", "n total attempts"),
+    "omission": ("omission", "omissions nonnaming noresponse nr"),
+    "nonword": ("nonword", "nonwords neologism neologisms"),
 }  # fmt: skip
 # These may be spread over several columns: caption_1, caption_2.
 _NUMBERED = re.compile(r"(?:image)?(.+?)(?:text|s)?(raw)?\d*")

@@ -1,0 +1,5 @@
+"""The picture-naming test: its scorer, patients' profiles, and the models fitted to them."""
+
+# An attempt falls in one of the first six. Published profiles often leave omissions out.
+CATEGORIES = ("correct", "semantic", "formal", "mixed", "unrelated", "nonword", "omission")
+ATTEMPTS = CATEGORIES[:-1]
