@@ -43,7 +43,8 @@ def trained(tmp_path_factory, name, dataset, *changes):
 
 @pytest.fixture(scope="module")
 def game(tmp_path_factory):
-    dataset = TINY + "withheld: {combinations: [red triangle]}"
+    # On fewer pixels, noise has a colour, which a code can carry.
+    dataset = TINY.replace("16", "32") + "withheld: {combinations: [red triangle]}"
     return trained(
         tmp_path_factory, "shapeworld/game", dataset, "training.steps=200", "model.length=2"
     )
