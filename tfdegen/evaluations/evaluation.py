@@ -108,7 +108,7 @@ class Evaluation(abc.ABC):
 
 
 class SceneEvaluation(Evaluation):
-    data_type = SceneData
+    data_type: ClassVar[Any] = SceneData
 
     @functools.cached_property
     def examples(self) -> Examples:

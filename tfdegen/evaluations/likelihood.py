@@ -18,7 +18,7 @@ class Perplexity(Evaluation):
     """The surprisal of each example's sentence. A language model also says one of its own."""
 
     name = "perplexity"
-    abilities = ("surprisal",)
+    abilities: tuple[str, ...] = ("surprisal",)
     headline = "perplexity"
 
     def __init__(self, data: Data, split: str, rows: np.ndarray) -> None:

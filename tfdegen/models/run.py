@@ -115,7 +115,7 @@ class RunModel(Model):
         arguments = list(map(_arguments, hooks))
         # Hooks that differ only in their arguments share a graph.
         plans = tuple(
-            dataclasses.replace(hook, **dict.fromkeys(given))
+            dataclasses.replace(hook, **dict[str, Any].fromkeys(given, 0))
             for hook, given in zip(hooks, arguments, strict=True)
         )
         parts = []

@@ -22,7 +22,8 @@ Event = tuple[int, summary_pb2.Summary]
 
 def write(folder: Path, rows: Sequence[Row], examples: Sequence[Example], sweep: str) -> None:
     """`sweep` tells these trials from those of other sweeps under one `--logdir`."""
-    keys, curves = measured(rows), collections.defaultdict(list)
+    keys = measured(rows)
+    curves: dict[Path, list[Event]] = collections.defaultdict(list)
     for number, row in sorted(enumerate(rows), key=lambda pair: pair[1]["strength"]):
         values = {key: row[key] for key in keys if row.get(key) is not None}
         lesion = Path(_as_name(row["run"]), _as_name(row["lesion"]))

@@ -59,7 +59,8 @@ class Task(abc.ABC):
         with _seeded(self.config.seed):
             self.network = self.build_network()
         # A recovering network keeps these for good.
-        self._lasting = Condition.of(self.config.recovery and self.config.recovery.lesion)
+        recovery = self.config.recovery
+        self._lasting = Condition.of(recovery.lesion if recovery else None)
 
     @property
     @abc.abstractmethod
