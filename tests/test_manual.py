@@ -6,9 +6,8 @@ import shlex
 from pathlib import Path
 
 import pytest
-from absl import flags
 
-from tfdegen import config
+from tfdegen import binary, config
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "BUILD.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -33,10 +32,9 @@ def test_links_flags_and_config_keys_exist(page):
         assert (page.parent / target).exists(), target
     for program, *words in commands(page):
         module = f"tfdegen.bin.{words.pop(0)}" if program == "tfdegen" else "tfrecords_builder.cli"
-        values = flags.FlagValues()
-        importlib.import_module(module).define_flags(values)
+        values = binary.flags_of(importlib.import_module(module))
         values([program, *words])
-        if "config" in values and not values.config.endswith(".yaml"):
+        if "config" in values and values.config and not values.config.endswith(".yaml"):
             assert config.load(values.config, values.set).task
 
 
@@ -48,6 +46,7 @@ def test_the_lesion_pages_commands_run_on_the_demo(demo, tfdegen, monkeypatch):
         "recover": ["--set=training.steps=2"],
         "cohort": ["--patients=2"],
         "fit": [],
+        "sites": [],
         "plot": [],
     }
     pages = [ROOT / "docs" / name for name in ("lesions.md", "cohorts.md", "measures.md")]

@@ -32,11 +32,7 @@ def execute(program: str, binary: Binary, argv: Sequence[str]) -> int:
     machine.prepare()
     # As for Ctrl-C, so that temporary files and child processes are cleared away.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    values = flags.FlagValues()
-    binary.define_flags(values)
-    flags.DEFINE_multi_string(
-        "plugin", [], "A Python file that adds lesion kinds, measures or evaluations.", values
-    )
+    values = flags_of(binary)
     argument_names = getattr(binary, "ARGUMENTS", "")
     if HELP_FLAGS.intersection(argv):
         print(f"{binary.__doc__}\n\nusage: {program} [flags] {argument_names}".rstrip())
@@ -70,6 +66,16 @@ def execute(program: str, binary: Binary, argv: Sequence[str]) -> int:
         print(f"{program}: interrupted", file=sys.stderr)
         return 130
     return 0
+
+
+def flags_of(binary: Binary) -> flags.FlagValues:
+    """Its own, and those that every command has."""
+    values = flags.FlagValues()
+    binary.define_flags(values)
+    flags.DEFINE_multi_string(
+        "plugin", [], "A Python file that adds lesion kinds, measures or evaluations.", values
+    )
+    return values
 
 
 def print_json(document: Mapping[str, Any]) -> None:
