@@ -8,7 +8,6 @@ several sizes, and a cell gives the least and the most coverage over those.
 """
 
 import dataclasses
-import functools
 import operator
 import sys
 from collections.abc import Sequence
@@ -81,22 +80,22 @@ def of_text(design: Design, trials: int, seed: int = 0) -> dict[str, float]:
     The truth is each measure's mean over the trials.
     """
     generator = np.random.default_rng(seed)
-    words = functools.partial(generator.zipf, 1.3, (design.pictures, 9))
+    shape = design.pictures, 9
     measures = [describe(name) for name in _TEXT_MEASURES]
     found = []
     for _ in range(trials):
-        meant = words()
+        meant = generator.zipf(1.3, shape)
         with CaptionScorer([[text] for text in _texts(meant)], meteor=False) as scorer:
             runs = []
             for scores in design.scores(0.5, 1, generator):
-                wrong = generator.random(meant.shape) < special.ndtr(scores)
-                captions = np.array(_texts(np.where(wrong, words() + 2, meant)))
+                wrong = generator.random(shape) < special.ndtr(scores)
+                captions = np.array(_texts(np.where(wrong, generator.zipf(1.3, shape) + 2, meant)))
                 norms = {"references": scorer, "speakers": design.patients}
                 runs.append(design.answers({"caption": captions}, **norms))
             found.append(pool(runs, measures))
     columns = {measure.label: [each[measure.name] for each in found] for measure in measures}
     return {
-        label: _held(column, float(np.mean([each.value for each in column], dtype=float)))
+        label: _held(column, np.array(column, float)[:, 0].mean())
         for label, column in columns.items()
     }
 

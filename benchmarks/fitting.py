@@ -23,8 +23,8 @@ from tfdegen.formats.spoken import spoken_words
 from tfdegen.lesion import Lesion, Series
 from tfdegen.reporting import sweep_rows
 from tfdegen.scoring.intervals import wilson
-from tfdegen.scoring.speech import sweep_speakers
 from tfdegen.scoring.speech.fitting import Fit, Fitter
+from tfdegen.store import sweep_speakers
 from tfdegen.store.sweeps import Sweep
 
 _PATIENTS, _POOL, _LENGTHS = 10, 1000, (50, 200)
@@ -93,7 +93,10 @@ def _speakers(
         patients = collections.defaultdict[Lesion, list[Said]](list)
         for lesion, ends in ranges.items():
             for _ in range(_PATIENTS):
-                strength, seed = generator.uniform(*sorted(ends)), int(generator.integers(2**62))
+                strength, seed = (
+                    generator.uniform(min(ends), max(ends)),
+                    int(generator.integers(2**62)),
+                )
                 own = dataclasses.replace(lesion, strength=strength, seed=seed)
                 places = generator.permutation(len(pool.rows))[: _LENGTHS[-1]]
                 patients[lesion].append(
@@ -117,7 +120,7 @@ def _ranges(sweep: Sweep) -> dict[Lesion, tuple[float, float]]:
     for lesion in (series.lesions(0)[0] for series in sweep.study.lesions):
         strengths, severities = np.transpose(sorted(curves[lesion.label]))
         low, high = np.interp(_SEVERITIES, np.maximum.accumulate(severities), strengths)
-        ranges[lesion] = low, high
+        ranges[lesion] = float(low), float(high)
     return ranges
 
 

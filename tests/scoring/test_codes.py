@@ -3,7 +3,14 @@ import pytest
 from scipy import stats
 from scipy.spatial.distance import pdist
 
-from tfdegen.scoring import codes
+from tfdegen.scoring import measures
+from tfdegen.scoring.answers import Answers
+
+
+def describe(messages, meanings):
+    rows = np.arange(len(messages))
+    answers = Answers({"message": messages, "meaning": meanings}, rows, np.zeros_like(rows))
+    return measures.flatten(measures.estimate(answers))
 
 
 def test_the_measures_equal_scipys():
@@ -11,7 +18,7 @@ def test_the_measures_equal_scipys():
     objects = generator.integers(4, size=(120, 2))
     messages = np.where(generator.random((120, 3)) < 0.2, 9, objects[:, [0, 1, 1]])
     meanings = np.eye(4)[objects].reshape(120, -1)
-    scores = codes.describe(messages, meanings, np.zeros(120), with_intervals=True)
+    scores = describe(messages, meanings)
     expected = stats.spearmanr(pdist(messages, "hamming"), pdist(meanings, "cityblock")).statistic
     assert scores["topographic_similarity"] == pytest.approx(expected)
     assert scores["topographic_similarity_low"] < expected < scores["topographic_similarity_high"]
@@ -21,5 +28,5 @@ def test_the_measures_equal_scipys():
 
 
 def test_one_message_for_everything_has_no_entropy_and_no_similarity():
-    scores = codes.describe(np.zeros((9, 2), int), np.eye(9), np.zeros(9), with_intervals=True)
+    scores = describe(np.zeros((9, 2), int), np.eye(9))
     assert (scores["message_entropy"], scores["topographic_similarity"]) == (0, None)

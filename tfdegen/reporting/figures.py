@@ -11,6 +11,7 @@ from pathlib import Path
 import matplotlib
 import numpy as np
 from matplotlib import colors, ticker
+from matplotlib.artist import setp
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
@@ -123,7 +124,7 @@ def curves(
 
 
 def heat_map(
-    values: ArrayLike,
+    values: ArrayLike | Sequence[Values],
     row_labels: Sequence[str],
     column_labels: Sequence[str],
     *,
@@ -174,8 +175,9 @@ def heat_map(
         text = "n/a" if math.isnan(value) else f"{value:z.{digits if abs(value) < 10 else 0}f}"
         color = "white" if luminance[row, column] < 0.5 else "black"
         axes.text(column, row, text, ha="center", va="center", color=color, size=medium.text - 1)
-    slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if longest > 5 else {}
-    axes.set_xticks(range(len(column_labels)), list(map(literal, column_labels)), **slant)
+    axes.set_xticks(range(len(column_labels)), list(map(literal, column_labels)))
+    if longest > 5:
+        setp(axes.get_xticklabels(), rotation=45, ha="right", rotation_mode="anchor")
     axes.set_yticks(range(len(row_labels)), list(map(literal, row_labels)))
     axes.set_ylabel(literal(axis_labels[0]), fontsize=medium.text)
     axes.set_xlabel(literal(axis_labels[1]), fontsize=medium.text)

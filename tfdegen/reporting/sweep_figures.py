@@ -95,8 +95,8 @@ def maps(rows: Sequence[Row], measure: str) -> list[figures.Drawing]:
     grids: dict[tuple[str, str, str, str], dict[tuple[str, float], Row]] = defaultdict(dict)
     for row in rows:
         if row.get("crossed_lesion"):
-            first, down = row["lesion"].partition(" + ")[0], f"{row['crossed_strength']:g}"
-            grids[row["run"], "", row["crossed_lesion"], first][down, row["strength"]] = row
+            first, other = row["lesion"].partition(" + ")[0], f"{row['crossed_strength']:g}"
+            grids[row["run"], "", row["crossed_lesion"], first][other, row["strength"]] = row
         else:
             key = row["run"], row["schedule"], "Site", row["kind"]
             grids[key][row["site"], row["strength"]] = row

@@ -3,19 +3,10 @@
 import numpy as np
 from scipy import special
 
-from tfdegen.scoring import intervals
 from tfdegen.scoring.intervals import JACKKNIFE_GROUPS, Computation
 
 # Pairs grow as the square of the examples.
 _MOST_COMPARED = 1000
-
-
-def describe(
-    messages: np.ndarray, meanings: np.ndarray, patients: np.ndarray, with_intervals: bool
-) -> intervals.Scores:
-    """`messages` is [N, symbols], and `meanings` is [N, attributes] of counts."""
-    parts = [variety(messages), similarity(messages, meanings)]
-    return intervals.score(parts, np.arange(len(messages)), patients, intervals=with_intervals)
 
 
 def variety(messages: np.ndarray) -> Computation:

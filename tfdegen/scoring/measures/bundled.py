@@ -113,153 +113,61 @@ def _speech(answers: Answers) -> list[Computation]:
 
 _main = functools.partial(_add, main=True)
 
+# fmt: off
 _main("accuracy", "Accuracy", 3, 1, "The share of right answers.", chance=0.5, **_mean_of("right"))
-_add(
-    "yes_rate",
-    "Says yes",
-    3,
-    0,
-    "The share of captions that the network agrees with.",
-    chance=0.5,
-    **_mean_of("says_yes"),
-)
+_add("yes_rate", "Says yes", 3, 0, "The share of captions that the network agrees with.",
+     chance=0.5, **_mean_of("says_yes"))
 _words = {"statistic": _strange_words, "needs": ("word_count", "unknown_words", "untrained_words")}
-_add(
-    "unknown_word_rate",
-    "Unknown words",
-    3,
-    0,
-    "Words that the run lacks, and leaves out.",
-    **_words,
-)
-_add(
-    "untrained_word_rate",
-    "Untrained words",
-    3,
-    0,
-    "Words that it has but was not taught.",
-    **_words,
-)
+_add("unknown_word_rate", "Unknown words", 3, 0, "Words that the run lacks, and leaves out.",
+     **_words)
+_add("untrained_word_rate", "Untrained words", 3, 0, "Words that it has but was not taught.",
+     **_words)
 
-_main(
-    "success",
-    "Success",
-    3,
-    1,
-    "How often the receiver picks the sender's target.",
-    chance=0.5,
-    **_mean_of("success"),
-)
+_main("success", "Success", 3, 1, "How often the receiver picks the sender's target.", chance=0.5,
+      **_mean_of("success"))
 _variety = {"statistic": lambda answers: [codes.variety(answers["message"])], "needs": "message"}
-_main(
-    "message_entropy", "Entropy", 2, 0, "Bits: how evenly the sender uses its messages.", **_variety
-)
+_main("message_entropy", "Entropy", 2, 0, "Bits: how evenly the sender uses its messages.",
+      **_variety)
 _add("distinct_messages", "Messages", 0, 0, "Distinct messages that the sender uses.", **_variety)
-_main(
-    "topographic_similarity",
-    "Topographic similarity",
-    3,
-    1,
-    "How far like objects get like messages, from -1 to 1.",
-    chance=0,
-    needs=("message", "meaning"),
-    statistic=lambda answers: [codes.similarity(answers["message"], answers["meaning"])],
-)
+_main("topographic_similarity", "Topographic similarity", 3, 1,
+      "How far like objects get like messages, from -1 to 1.", chance=0,
+      needs=("message", "meaning"),
+      statistic=lambda answers: [codes.similarity(answers["message"], answers["meaning"])])
 
-_main(
-    "perplexity",
-    "Perplexity",
-    1,
-    -1,
-    "How many words the model hesitates between.",
-    needs=("surprisal", "predicted"),
-    statistic=_perplexity,
-    log_scale=True,
-)
+_main("perplexity", "Perplexity", 1, -1, "How many words the model hesitates between.",
+      needs=("surprisal", "predicted"), statistic=_perplexity, log_scale=True)
 
-_main(
-    "true_rate",
-    "True",
-    3,
-    1,
-    "The share of sentences that are true of their scene.",
-    chance=0,
-    **_verdict("true"),
-)
-_main(
-    "false_rate",
-    "False",
-    3,
-    -1,
-    "The share of sentences that are false of their scene.",
-    **_verdict("false"),
-)
-_main(
-    "undefined_rate",
-    "Undefined",
-    3,
-    -1,
-    "The share that are neither true nor false.",
-    **_verdict("undefined"),
-)
-_main(
-    "ungrammatical_rate",
-    "Ungrammatical",
-    3,
-    -1,
-    "The share that the grammar rejects.",
-    chance=1,
-    **_verdict("ungrammatical"),
-)
-_main(
-    "complete_rate",
-    "Complete",
-    3,
-    1,
-    "The share that are true and fully name two related objects.",
-    chance=0,
-    needs=("verdict", "complete"),
-    function=lambda answers: (answers["verdict"] == "true") & answers["complete"],
-)
-_main(
-    "informativeness",
-    "Informativeness",
-    2,
-    1,
-    "Bits: the scenes a true sentence rules out.",
-    chance=0,
-    **_mean_of("bits"),
-)
+_main("true_rate", "True", 3, 1, "The share of sentences that are true of their scene.", chance=0,
+      **_verdict("true"))
+_main("false_rate", "False", 3, -1, "The share of sentences that are false of their scene.",
+      **_verdict("false"))
+_main("undefined_rate", "Undefined", 3, -1, "The share that are neither true nor false.",
+      **_verdict("undefined"))
+_main("ungrammatical_rate", "Ungrammatical", 3, -1, "The share that the grammar rejects.", chance=1,
+      **_verdict("ungrammatical"))
+_main("complete_rate", "Complete", 3, 1,
+      "The share that are true and fully name two related objects.", chance=0,
+      needs=("verdict", "complete"),
+      function=lambda answers: (answers["verdict"] == "true") & answers["complete"])
+_main("informativeness", "Informativeness", 2, 1, "Bits: the scenes a true sentence rules out.",
+      chance=0, **_mean_of("bits"))
 
-_references = {"statistic": _captions, "needs": ("caption", "references")}
+_references: dict[str, Any] = {"statistic": _captions, "needs": ("caption", "references")}
 _overlap = functools.partial(_add, chance=0, **_references)
 _overlap("bleu_1", "BLEU-1", 1, 1, "Words shared with the references.")
 _overlap("bleu_2", "BLEU-2", 1, 1, "Runs of up to two words shared with the references.")
 _overlap("bleu_3", "BLEU-3", 1, 1, "Runs of up to three words shared with the references.")
-_overlap(
-    "bleu_4", "BLEU-4", 1, 1, "Runs of up to four words shared with the references.", main=True
-)
-_overlap(
-    "meteor",
-    "METEOR",
-    1,
-    1,
-    "Words, stems, synonyms and paraphrases that align with them.",
-    main=True,
-)
+_overlap("bleu_4", "BLEU-4", 1, 1, "Runs of up to four words shared with the references.",
+         main=True)
+_overlap("meteor", "METEOR", 1, 1, "Words, stems, synonyms and paraphrases that align with them.",
+         main=True)
 _overlap("rouge_l", "ROUGE-L", 1, 1, "The longest subsequence shared with a reference.")
 _overlap("cider", "CIDEr", 1, 1, "Shared runs of words, the rarer weighing more.", main=True)
 _word_use = functools.partial(_main, log_scale=True, **_references)
 _word_use("kl_divergence", "KL", 3, -1, "Nats from the references' word frequencies; 0 is equal.")
 _word_use("vocabulary_size", "|V|", 0, 0, "Distinct words in all the captions.")
-_main(
-    "over_length",
-    "p(len > {max_words})",
-    3,
-    -1,
-    "The share of captions cut at the word limit.",
-    **_mean_of("over_length"),
-)
+_main("over_length", "p(len > {max_words})", 3, -1, "The share of captions cut at the word limit.",
+      **_mean_of("over_length"))
 
 for _kind in ERROR_TYPES:
     _add(
@@ -298,48 +206,20 @@ _spoken("mean_word_frequency", "Word frequency", 2, 0, "Zipf scale: higher for c
 _spoken("pronoun_rate", "Pronouns", 3, 0, "The share of words that are pronouns.")
 _spoken("closed_class_rate", "Closed class", 3, 0, "The share that are function words.")
 _spoken("repetition_rate", "Repetition", 3, -1, "The share that repeat what was just said.")
-_spoken(
-    "repetition_after_normal_start",
-    "Normal, then repeats",
-    3,
-    -1,
-    "Utterances that start normally, then repeat a word or phrase.",
-)
-_spoken(
-    "nonsense_after_normal_start",
-    "Normal, then nonsense",
-    3,
-    -1,
-    "Utterances that start normally, then string unrelated words.",
-)
+_spoken("repetition_after_normal_start", "Normal, then repeats", 3, -1,
+        "Utterances that start normally, then repeat a word or phrase.")
+_spoken("nonsense_after_normal_start", "Normal, then nonsense", 3, -1,
+        "Utterances that start normally, then string unrelated words.")
 
 # These are computed by training, `probe` and `most`, and are only described here.
 _add("loss", "Loss", 3, -1, "What training lowers.")
-_add(
-    "pair_accuracy",
-    "Pair accuracy",
-    3,
-    1,
-    "The share of pairs with both answers right.",
-    chance=0.25,
-)
-_add(
-    "ranking",
-    "Ranking",
-    3,
-    1,
-    "How often the true image scores higher; a tie is a half.",
-    chance=0.5,
-)
+_add("pair_accuracy", "Pair accuracy", 3, 1, "The share of pairs with both answers right.",
+     chance=0.25)
+_add("ranking", "Ranking", 3, 1, "How often the true image scores higher; a tie is a half.",
+     chance=0.5)
 _add("yes_bias", "Yes-bias", 3, 0, "The share of answers that are yes, less a half.", chance=0)
 _add("pairs", "Pairs", 0, 0, "The pairs that have an answer for both images.")
-_add(
-    "difference",
-    "Difference",
-    3,
-    1,
-    "The model's measure less the baseline's, on the same examples.",
-    chance=0,
-)
+_add("difference", "Difference", 3, 1,
+     "The model's measure less the baseline's, on the same examples.", chance=0)
 _add("p_value", "p", 4, 0, "A two-sided sign test over pairs, with no correction.")
 _add("weber_fraction", "Weber fraction", 3, -1, "Noise in a number, as a share of it.")

@@ -39,7 +39,7 @@ def read(sweep: Sweep, normal: Sequence[Words] = ()) -> Speakers:
         )
     training = heard(sweep.training_sentences(first))
     human = heard(text for texts in sweep.human_sentences() for text in texts)
-    samples = [sample for sample in (human or training, normal) if sample]
+    samples = [sample for sample in (human or training, list(normal)) if sample]
     corpus = training or next(iter(samples), [])
     if not corpus:
         raise UserError(f"{sweep.folder} holds no human sentences; give some with --normal")
