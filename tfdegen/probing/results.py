@@ -1,5 +1,6 @@
 """A probe's results: each model's measures, their comparison, and whether the model passes."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -53,9 +54,8 @@ def summary(
 def comparison(result: Result, ours: Predictions, theirs: Predictions, tests: Phenomena) -> Result:
     """By ranking, unless both models have a threshold."""
     by_ranking = "ranking" in (result["measure"], result["baseline"]["measure"])
-    compared = _by_phenomenon(
-        lambda *arrays: pair_scores.compare(*arrays, by_ranking), tests, ours, theirs
-    )
+    compare = functools.partial(pair_scores.compare, by_ranking=by_ranking)
+    compared = _by_phenomenon(compare, tests, ours, theirs)
     return {"measure": "ranking" if by_ranking else "accuracy", **compared}
 
 
