@@ -10,7 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from tfdegen.scoring.content import CONCEPT_SCORES, Content, against_references
+from tfdegen.scoring.captions.concepts import against_references
+from tfdegen.scoring.content import CONCEPT_SCORES, Content
 from tfdegen.shapeworld import Worlds, judge
 
 _PHOTOGRAPHS = 1000

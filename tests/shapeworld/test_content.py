@@ -10,7 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.shapeworld import reference
-from tfdegen.scoring.content import FAILURES, against_references
+from tfdegen.scoring.captions.concepts import against_references
+from tfdegen.scoring.content import FAILURES
 from tfdegen.shapeworld import WORDS, Dataset, Worlds, assess, judge
 from tfdegen.shapeworld.language.english import ENGLISH
 from tfdegen.shapeworld.language.german import GERMAN

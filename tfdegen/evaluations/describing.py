@@ -12,7 +12,8 @@ from tfdegen.evaluations.evaluation import Evaluation, Predict, SceneEvaluation,
 from tfdegen.models import Model, Outputs
 from tfdegen.scoring.answers import Answers
 from tfdegen.scoring.captions import CaptionScorer
-from tfdegen.scoring.content import Content, against_references
+from tfdegen.scoring.captions.concepts import against_references
+from tfdegen.scoring.content import Content
 from tfdegen.shapeworld.judging import breakdown, content, diagnosis
 
 
