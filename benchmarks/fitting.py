@@ -19,12 +19,12 @@ import numpy as np
 import tabulate
 
 from tfdegen import machine
+from tfdegen.fitting.transcripts import sweep_speakers
+from tfdegen.fitting.transcripts.verdicts import Fit, Fitter
 from tfdegen.formats.spoken import spoken_words
 from tfdegen.lesion import Lesion, Series
 from tfdegen.reporting import sweep_rows
 from tfdegen.scoring.intervals import wilson
-from tfdegen.scoring.speech.fitting import Fit, Fitter
-from tfdegen.store import sweep_speakers
 from tfdegen.store.sweeps import Sweep
 
 _PATIENTS, _POOL, _LENGTHS = 10, 1000, (50, 200)

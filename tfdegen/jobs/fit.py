@@ -7,11 +7,11 @@ from typing import Any
 
 from tfdegen import progress
 from tfdegen.errors import UserError
+from tfdegen.fitting.transcripts import sweep_speakers
+from tfdegen.fitting.transcripts.profiles import Words
+from tfdegen.fitting.transcripts.verdicts import LENGTHS, Fitter
 from tfdegen.formats.spoken import ENGLISH
-from tfdegen.scoring.speech.fitting import LENGTHS, Fitter
-from tfdegen.scoring.speech.profiles import Words
 from tfdegen.scoring.transcripts import Transcript, read_transcripts
-from tfdegen.store import sweep_speakers
 from tfdegen.store.sweeps import Sweep
 
 _FEWEST_NORMAL = 20

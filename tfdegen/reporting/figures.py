@@ -142,10 +142,10 @@ def heat_map(
     are for the rows and the columns. The two change places where the map would not fit otherwise.
     """
     cells = np.ma.masked_invalid(np.array(values, float))
-    cell_width = medium.letter * (digits + 4.2)
+    cell_width = medium.letter * (digits + 2.9)
 
     def width_for(rows: Sequence[str], columns: Sequence[str]) -> float:
-        return medium.letter * (max(map(len, rows)) + 4) + cell_width * len(columns)
+        return medium.letter * (max(map(len, rows)) + 1) + cell_width * len(columns)
 
     if width_for(row_labels, column_labels) > max(
         medium.width, width_for(column_labels, row_labels)
@@ -153,7 +153,7 @@ def heat_map(
         cells, row_labels, column_labels = cells.T, column_labels, row_labels
         axis_labels = axis_labels[::-1]
     needed, longest = width_for(row_labels, column_labels), max(map(len, column_labels))
-    width = max(needed, min(medium.width, 1.5 * needed + 1))
+    width = max(needed, min(medium.width, 1.7 * needed + 1.5))
     height = medium.line * (1.3 * len(row_labels) + 7) + 0.7 * medium.letter * longest
     figure = Figure(figsize=(width, height), layout="constrained")
     axes = figure.add_subplot()

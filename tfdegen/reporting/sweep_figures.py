@@ -86,7 +86,7 @@ def by_severity(series: Sequence[Series], measures: Sequence[str]) -> figures.Dr
     headline = headline_of([row for line in series for row in line.rows])
     others = [key for key in measures if key != headline] or measures
     panels = _panels(series, [line.column(SEVERITY) for line in series], others)
-    x_label = f"Severity: share of “{describe(headline or '').label}” lost"
+    x_label = f"Severity, by {describe(headline or '').label}"
     return functools.partial(figures.curves, panels, x_label)
 
 

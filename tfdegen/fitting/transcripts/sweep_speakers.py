@@ -9,10 +9,10 @@ import numpy as np
 
 from tfdegen import progress
 from tfdegen.errors import UserError
+from tfdegen.fitting.transcripts.profiles import Profiler, Words
+from tfdegen.fitting.transcripts.verdicts import LENGTHS, Dose, Source, Speakers
 from tfdegen.formats.spoken import spoken_words
 from tfdegen.lesion import Condition
-from tfdegen.scoring.speech.fitting import LENGTHS, Dose, Source, Speakers
-from tfdegen.scoring.speech.profiles import Profiler, Words
 from tfdegen.store.sweeps import Sweep
 
 # Of one condition or one sample of healthy speech. More would cost time, and add little.

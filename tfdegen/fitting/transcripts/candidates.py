@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import interpolate
 
-from tfdegen.scoring.speech.profiles import Speech
+from tfdegen.fitting.transcripts.profiles import Speech
 
 # These were chosen on other runs and trials than those that `docs/results.md` reports.
 _SIMULATIONS = 400

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from tfdegen.scoring.speech.fitting import Dose, Fitter, Source, Speakers
-from tfdegen.scoring.speech.profiles import Profiler
+from tfdegen.fitting.transcripts.profiles import Profiler
+from tfdegen.fitting.transcripts.verdicts import Dose, Fitter, Source, Speakers
 
 SLOTS = [
     ["a", "the", "one", "this"],

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from tfdegen.fitting.transcripts.candidates import Distributions, Spread, along
+from tfdegen.fitting.transcripts.profiles import FORM, Profiler, Speech, Words
 from tfdegen.scoring.intervals import wilson
-from tfdegen.scoring.speech.candidates import Distributions, Spread, along
-from tfdegen.scoring.speech.profiles import FORM, Profiler, Speech, Words
 
 HEALTHY, INTACT = "healthy", "intact"
 # Transcripts are compared in parts of one of these lengths, so that few simulations serve many.

@@ -1,0 +1,1 @@
+"""Finds the lesions that explain a transcript or a profile of errors."""

@@ -1,0 +1,1 @@
+"""Compares a transcript with healthy speech and with the speakers of a sweep. No TensorFlow."""
