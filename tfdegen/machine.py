@@ -21,7 +21,7 @@ MOST_STREAMS = 8
 _ONEDNN = "TF_ENABLE_ONEDNN_OPTS"
 # TensorFlow reads this as 0. The spelling tells it from a user's own 0.
 _OFF_BY_DEFAULT = "false"
-_VISIBLE_GPUS = "CUDA_VISIBLE_DEVICES"
+_TF32, _VISIBLE_GPUS = "NVIDIA_TF32_OVERRIDE", "CUDA_VISIBLE_DEVICES"
 _SLURM_BINDINGS = ("SLURM_GPU_BIND", "SLURM_TRES_BIND", "SLURM_TRES_PER_TASK")
 
 
@@ -40,10 +40,9 @@ def prepare() -> None:
     os.environ.setdefault(_ONEDNN, _OFF_BY_DEFAULT)
     # TensorFlow would take all of a GPU's memory, though other workers or PyTorch may share it.
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
-    # TF32 keeps 10 bits of a float32's 23. This reaches NVIDIA's libraries under any framework,
-    # and the hook reaches the kernels that TensorFlow compiles itself.
-    if os.environ.setdefault("NVIDIA_TF32_OVERRIDE", "0") == "0":
-        wrapt.register_post_import_hook(_turn_off_tf32, "tensorflow")
+    # TF32 keeps 10 bits of a float32's 23. This reaches NVIDIA's libraries under any framework.
+    os.environ.setdefault(_TF32, "0")
+    wrapt.register_post_import_hook(_configure, "tensorflow")
     # A command that shares its work reports a faulty description of the cluster.
     with contextlib.suppress(UserError):
         _take_own_gpus()
@@ -56,8 +55,11 @@ def prepare() -> None:
         libc.mallopt(_M_ARENA_MAX, 1)
 
 
-def _turn_off_tf32(tensorflow: ModuleType) -> None:
-    tensorflow.config.experimental.enable_tensor_float_32_execution(False)
+def _configure(tensorflow: ModuleType) -> None:
+    # For the kernels that TensorFlow compiles itself.
+    tensorflow.config.experimental.enable_tensor_float_32_execution(os.environ[_TF32] != "0")
+    # It would announce each strategy's devices, and take several networks for one that retraces.
+    tensorflow.get_logger().setLevel("ERROR")
 
 
 def _take_own_gpus() -> None:

@@ -88,7 +88,7 @@ def expand_hosts(hostlist: str) -> list[str]:
     >>> expand_hosts("node[9-10],gpu[08,11]")
     ['node9', 'node10', 'gpu08', 'gpu11']
     """
-    hosts = []
+    hosts: list[str] = []
     for pattern in re.findall(r"(?:\[.*?\]|[^,\[])+", hostlist):
         # The odd pieces were in brackets.
         pieces = re.split(r"[\[\]]", pattern)

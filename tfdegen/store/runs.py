@@ -55,7 +55,7 @@ class Progress:
         )
 
     @property
-    def best_scores(self) -> dict[str, float | None]:
+    def best_scores(self) -> dict[str, Any]:
         """The validation measures of the best checkpoint."""
         return next(each for each in self.history if each["step"] == self.best_step)["validation"]
 
@@ -80,7 +80,7 @@ def weights_digest(checkpoint: Path) -> str:
     with reading_checkpoint(checkpoint) as arrays:
         for name in sorted(set(arrays) - {"progress"}):
             hashed.update(name.encode())
-            hashed.update(np.ascontiguousarray(arrays[name]))
+            hashed.update(arrays[name].tobytes())
     return hashed.hexdigest()
 
 

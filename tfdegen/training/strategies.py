@@ -2,16 +2,12 @@
 
 import contextlib
 import functools
-import logging
 from collections.abc import Iterator
 
 import tensorflow as tf
 
 from tfdegen import workers
 from tfdegen.errors import UserError
-
-# A strategy would otherwise announce its devices, and that CPUs have no NCCL.
-tf.get_logger().setLevel(logging.ERROR)
 
 
 def create(num_replicas: int | None = None, alone: bool = False) -> tf.distribute.Strategy:
