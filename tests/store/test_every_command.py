@@ -206,7 +206,13 @@ def results(out, planted=()):
                 found[name] = {k: v.tobytes() for k, v in arrays.items() if k != "progress"}
         elif path.name == "history.json":
             found[name] = [entry | {"seconds": 0} for entry in json.loads(data)]
-        elif name.endswith((".pb", ".index")):
+        elif path.name == "variables.index":
+            from tensorflow import train
+
+            reader = train.load_checkpoint(str(path.with_suffix("")))
+            keys = [key for key in reader.get_variable_to_shape_map() if "VARIABLE_VALUE" in key]
+            found[name] = {key: reader.get_tensor(key).tobytes() for key in keys}
+        elif name.endswith(".pb") or path.name.startswith("variables.data"):
             found[name] = b""
     # Of an export, only the newest version, whatever its number.
     if versions := [int(path.parent.name) for path in out.glob("*/saved_model.pb")]:

@@ -15,7 +15,7 @@ import pytest
 
 from tfdegen.errors import UserError
 from tfdegen.formats.text import read_json
-from tfdegen.store import locks
+from tfdegen.store import files, locks
 from tfdegen.store.folder import RECORD, claim
 
 
@@ -35,6 +35,8 @@ def job(path, number, **options):
         for part in range(number):
             if not folder.has(f"parts/{part}"):
                 folder.write_text(f"parts/{part}", f"{number}.{part}")
+        with folder.replacing("page") as page:
+            files.write_text(page, "by a writer that has temporary files of its own")
         with folder.replacing("tree") as tree:
             plant(tree, f"deep/{number}", "leaf")
         with folder.staging() as staged:

@@ -42,6 +42,10 @@ def temporary_beside(path: Path) -> Path:
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a temporary path for a file or a new folder, and renames it to `path` on success."""
+    if path.name.startswith(TEMPORARY_PREFIX):
+        # Its maker knows this name and will clear it after a kill, which it could not a second.
+        yield path
+        return
     temporary = temporary_beside(path)
     try:
         yield temporary
