@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -130,6 +131,16 @@ def test_the_most_experiment_finds_a_blind_network_at_chance(tmp_path_factory, t
         assert intact["weber_fraction_high"] < blind["weber_fraction_low"]
     with (tmp_path / "out/ratios.csv").open() as table:
         assert sum(int(row["trials"]) for row in csv.DictReader(table)) == 8 * 150
+    # As format 1 left it: no record, and a study with fewer keys.
+    shutil.rmtree(tmp_path / "out/.tfdegen")
+    request = json.loads((tmp_path / "out/most.json").read_text())
+    del request["lesions"]["lesions"][0]["crossed"]
+    (tmp_path / "out/most.json").write_text(json.dumps(request))
+    for name in ("curves.pdf", "curves.svg"):
+        (tmp_path / "out" / name).unlink()
+    with pytest.raises(UserError, match="other settings"):
+        most(run, tmp_path / "out", study, count=151, area_controlled=0)
+    assert most(run, tmp_path / "out", study, count=150, area_controlled=0) == rows
 
 
 def test_accuracy_is_broken_down_by_quantifier_and_by_unseen_count():

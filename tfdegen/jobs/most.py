@@ -61,11 +61,13 @@ def most(
     method = (
         f"{workdir.name}: {count:,} {split} displays of each layout, seed {seed}. "
         f"In {area_controlled:.0%} of them the two colours cover equal areas."
-    ) + "".join(f" The run is {note}." for note in model.notes())
-    with requests.claim(output_dir / _REQUEST, request, experiment.OUTPUTS) as output:
+    )
+    notes = [f"The run is {note}." for note in model.notes()]
+    outputs = experiment.OUTPUTS, experiment.FORMAT_1_OUTPUTS
+    with requests.claim(output_dir / _REQUEST, request, *outputs) as output:
         displays = {"count": count, "seed": seed, "split": split}
         rows, points = experiment.measure(model, config, conditions, **displays)
         requests.write(output, _REQUEST, request)
         with output.staging() as folder:
-            experiment.write(folder, rows, points, method)
+            experiment.write(folder, rows, points, method, notes)
     return rows

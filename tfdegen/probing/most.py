@@ -18,7 +18,8 @@ from tfdegen.shapeworld.generation import dots
 from tfdegen.shapeworld.generation.config import DOT_LAYOUTS, MOST_DOTS
 from tfdegen.store import files
 
-OUTPUTS = ("results.csv", "ratios.csv", "curves.png", "report.html")
+FORMAT_1_OUTPUTS = ("results.csv", "ratios.csv", "curves.png", "report.html")
+OUTPUTS = (*FORMAT_1_OUTPUTS, *figures.names("curves"))
 # A ratio of n : n + 1 is known by its n.
 _STEPS = np.arange(1, MOST_DOTS)
 _DISPLAYS_AT_ONCE = 2000
@@ -78,7 +79,9 @@ def _accuracy(right: np.ndarray) -> Row:
     return {"trials": len(right), "accuracy": value, "accuracy_low": low, "accuracy_high": high}
 
 
-def write(folder: Path, rows: list[Row], points: list[list[Row]], method: str) -> None:
+def write(
+    folder: Path, rows: list[Row], points: list[list[Row]], method: str, notes: Sequence[str]
+) -> None:
     """Writes OUTPUTS. `method` is the report's first paragraph."""
     curves: dict[str, list[figures.Curve]] = {layout: [] for layout in DOT_LAYOUTS}
     styles = list(dict.fromkeys(row["condition"] for row in rows))
@@ -110,4 +113,6 @@ def write(folder: Path, rows: list[Row], points: list[list[Row]], method: str) -
             ["weber_fraction"],
         ),
     ]
-    findings.write_findings(folder / "report.html", 'The "most" experiment', method, sections)
+    findings.write_findings(
+        folder / "report.html", 'The "most" experiment', method, sections, notes
+    )

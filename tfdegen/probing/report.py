@@ -75,8 +75,8 @@ def write(path: Path, result: Result, predictions: Predictions, phenomena: Pheno
         "one caption, true of one image and false of its near twin. Brackets hold 95% intervals, "
         "which resample pairs."
     )
-    method += "".join(f" {m['model']} is {note}." for m in _models(result) for note in m["notes"])
-    findings.write_findings(path, f"Probe of {result['model']}", method, sections)
+    notes = [f"{each['model']} is {note}." for each in _models(result) for note in each["notes"]]
+    findings.write_findings(path, f"Probe of {result['model']}", method, sections, notes)
 
 
 def _models(result: Result) -> list[Result]:

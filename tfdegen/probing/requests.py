@@ -18,7 +18,7 @@ def claim(
     record: Path,
     request: Mapping[str, Any],
     outputs: Iterable[str],
-    unedited: Iterable[str] | None = None,
+    unedited: Iterable[str],
 ) -> contextlib.AbstractContextManager[folder.OutputFolder]:
     """Opens the folder that `record` lies in, unless it holds results for another request.
 
@@ -26,7 +26,7 @@ def claim(
         record: the file that the job writes, with `write`.
         request: what the results are of.
         outputs: the job's other files.
-        unedited: which are the job's own in a folder of format 1; by default, all of them.
+        unedited: which are the job's own in a folder of format 1.
     """
     names = [record.name, *outputs]
     adopted: Iterable[str] = ()
@@ -38,7 +38,7 @@ def claim(
                 raise UserError(
                     f"{record.parent} holds results for other {key}; choose another folder"
                 )
-        adopted = itertools.chain([record.name], names if unedited is None else unedited)
+        adopted = itertools.chain([record.name], unedited)
     return folder.claim(record.parent, record.stem, request, names, adopted=adopted)
 
 
