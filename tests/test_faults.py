@@ -14,7 +14,6 @@ import yaml
 
 from tests.toys import toy_config, weights_in
 from tfdegen.formats import schema
-from tfdegen.store import files
 from tfdegen.store.runs import Run
 
 
@@ -73,13 +72,3 @@ def test_tensorflows_own_lack_of_room_is_one_line(demo, tmp_path, tfdegen, monke
     monkeypatch.setattr(type(keras.export.ExportArchive()), "write_out", fail)
     status, _, errors = tfdegen("export", f"--workdir={demo}", f"--export_dir={tmp_path}")
     assert (status, errors) == (2, f"tfdegen export: {reason}; make room and run it again\n")
-
-
-def test_a_killed_writers_leftovers_are_cleared_but_not_a_live_ones(tmp_path):
-    dead = [tmp_path / ".partial-1-a", tmp_path / "checkpoints/.partial-1-b"]
-    with files.exclusive(tmp_path / "sweep"), files.replacing(tmp_path / "sweep/c") as live:
-        for path in [*dead, live]:
-            path.parent.mkdir(exist_ok=True)
-            path.touch()
-        with files.exclusive(tmp_path):
-            assert [path.exists() for path in [*dead, live]] == [False, False, True]

@@ -1,6 +1,5 @@
 """This process's place among several that share a job and a file system. No TensorFlow."""
 
-import contextlib
 import dataclasses
 import itertools
 import json
@@ -9,7 +8,6 @@ import re
 import time
 import zlib
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import TypeVar
 
 from tfdegen.errors import UserError
@@ -30,11 +28,6 @@ class Worker:
 
     def share(self, items: Sequence[Item]) -> Sequence[Item]:
         return items[self.index :: self.count]
-
-    def writing(self, folder: Path) -> contextlib.AbstractContextManager[None]:
-        from tfdegen.store import files
-
-        return files.exclusive(folder, self.index if self.count > 1 else None)
 
 
 def has_tf_config() -> bool:

@@ -5,14 +5,11 @@ import hashlib
 import json
 import shutil
 import uuid
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import filelock
-
 from tfdegen.errors import UserError
-from tfdegen.formats.text import read_json
 
 TEMPORARY_PREFIX = ".partial-"
 
@@ -72,52 +69,7 @@ def write_json(path: Path, document: Any) -> None:
     write_text(path, as_json(document))
 
 
-@contextlib.contextmanager
-def exclusive(folder: Path, worker: int | None = None) -> Iterator[None]:
-    """Keeps other writers out of a folder, and clears what a killed writer left in it.
-
-    Where several workers share the folder, each gives its number, and keeps out only its double.
-    """
-    folder.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(folder / (f".lock-{worker}" if worker else ".lock"))
-    try:
-        lock.acquire(blocking=False)
-    except filelock.Timeout:
-        raise UserError(f"another process is writing to {folder}; wait for it to end") from None
-    try:
-        if worker is None:
-            _clear_leftovers(folder)
-        yield
-    finally:
-        lock.release()
-
-
-def _clear_leftovers(folder: Path) -> None:
-    # A subfolder with a lock of its own may have a writer of its own.
-    unlocked = [path for path in folder.glob("*/") if not (path / ".lock").exists()]
-    for leftover in [path for each in (folder, *unlocked) for path in each.glob(".partial-*")]:
-        remove(leftover)
-
-
 def remove(path: Path) -> None:
     if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
     path.unlink(missing_ok=True)
-
-
-def claim(record: Path, request: Mapping[str, Any], outputs: Iterable[str]) -> None:
-    """Notes what a folder's results are of, so that only the same request resumes or redoes them.
-
-    `request` has a `format_version`; `outputs` names what the job writes beside `record`.
-    """
-    folder = record.parent
-    if not record.exists():
-        if taken := [name for name in outputs if (folder / name).exists()]:
-            raise UserError(f"{folder} already has a {taken[0]}; choose another --output_dir")
-        write_json(record, request)
-        return
-    earlier = read_json(record)
-    check_format_version(earlier, request["format_version"], record)
-    for key, value in json.loads(json.dumps(request)).items():
-        if key != "format_version" and earlier.get(key) != value:
-            raise UserError(f"{folder} holds results for other {key}; choose another --output_dir")
