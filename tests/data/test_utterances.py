@@ -6,7 +6,7 @@ import shutil
 import numpy as np
 import pytest
 
-from tfdegen.data.utterances import UtteranceData
+from tfdegen.data.utterances import UtteranceData, holds_out_any_of
 from tfdegen.errors import UserError
 
 
@@ -60,3 +60,11 @@ def test_other_transcripts_can_be_tested_on_and_training_ones_cannot(tmp_path):
     shutil.copy(tmp_path / f"own/{trained.utterances['train'][0][0]}.txt", tmp_path / "new/test")
     with pytest.raises(UserError, match="also a training transcript"):
         UtteranceData(tmp_path / "new", trained.facts())
+
+
+@pytest.mark.parametrize("count", [3, 12])
+def test_fine_tuning_notices_its_sources_training_text_among_the_held_out(tmp_path, count):
+    source = UtteranceData(write(tmp_path / "own", *names(count))).facts()
+    apart = UtteranceData(write(tmp_path / "apart", "aaron", "abe")).facts()
+    dealt_anew = UtteranceData(write(tmp_path / "own", "aaron", "abe")).facts()
+    assert [holds_out_any_of(each, source) for each in (source, apart, dealt_anew)] == [0, 0, 1]

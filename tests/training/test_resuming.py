@@ -31,7 +31,7 @@ def test_checkpoints_with_no_run_json_are_refused(copied, toy_data, record):
         train(toy_config("seed=1"), copied, toy_data)
 
 
-@pytest.mark.parametrize("name", ["history.json", "curves.png", "run.json"])
+@pytest.mark.parametrize("name", ["history.json", "curves.png", "curves.pdf", "run.json"])
 def test_a_users_file_is_found_before_training(toy_data, tmp_path, name):
     (tmp_path / name).write_text("[]")
     with pytest.raises(UserError, match=name):
@@ -135,3 +135,7 @@ def test_fine_tuning_keeps_what_was_learnt_of_shared_words(toy_run, tmp_path, tf
         assert before["readout/bias"][i] == after["readout/bias"][j]
     np.testing.assert_equal(before["cell/kernel"], after["cell/kernel"])
     assert new.notes() == [f"fine-tuned from {toy_run}"]
+    # The toy's records are drawn in one stream, so these were the source's training pictures.
+    seen = write_toy_records(tmp_path / "seen", [("unused", 40), ("test", 10)])
+    status, _, errors = tfdegen("evaluate", f"--workdir={tuned}", f"--data_dir={seen}")
+    assert (status, "are training pictures" in errors) == (2, True)

@@ -38,7 +38,7 @@ class UtteranceData(Data):
         is_split = "train" in named or bool(facts and named and not _has_loose_files(folder))
         if is_split:
             self._files = {split: _read(folder / split) for split in named}
-            _refuse_leaks(self._files, [*kept.get("train", ()), *kept.get(_DIVIDED, ())])
+            _refuse_leaks(self._files, _trained_on(kept))
         elif kept:
             self._files = _find_again(folder, kept)
         else:
@@ -80,6 +80,17 @@ class UtteranceData(Data):
 
     def pictures(self, split: str, rows: Sequence[int]) -> list[Picture]:
         return [Picture(name, None, ()) for name in self.names(split, rows)]
+
+
+def holds_out_any_of(facts: Mapping[str, Any], earlier: Mapping[str, Any]) -> bool:
+    """Whether one run's held-out text may be an earlier run's training text, by their facts."""
+    ours, theirs = facts.get("files", {}), earlier.get("files", {})
+    held_out = {each for name, identities in ours.items() if name != "train" for each in identities}
+    return ours != theirs and not held_out.isdisjoint(_trained_on(theirs))
+
+
+def _trained_on(files: Mapping[str, list[str]]) -> list[str]:
+    return [*files.get("train", ()), *files.get(_DIVIDED, ())]
 
 
 def _has_loose_files(folder: Path) -> bool:

@@ -12,7 +12,7 @@ from tfdegen import workers
 from tfdegen.config import Config
 from tfdegen.errors import UserError
 from tfdegen.evaluations.validation import Validation, headline_of
-from tfdegen.reporting import training_curves
+from tfdegen.reporting import figures, training_curves
 from tfdegen.store import runs
 from tfdegen.store.folder import OutputFolder
 from tfdegen.store.runs import Progress, Run
@@ -22,6 +22,7 @@ from tfdegen.training import strategies, summaries
 from tfdegen.training.loop import Loop
 
 _EMBEDDING = "embedding/table"
+_CURVES = figures.names(Path(runs.CURVES).stem)
 
 
 def train(
@@ -47,7 +48,7 @@ def train(
     writes = alone or workers.current().is_chief
     with strategies.reporting_lost_workers(), contextlib.ExitStack() as stack:
         strategy = strategies.create(num_replicas, alone)
-        folder = stack.enter_context(runs.claim(workdir)) if writes else None
+        folder = stack.enter_context(runs.claim(workdir, _CURVES)) if writes else None
         begun = Run.open_begun(workdir, data_dir)
         run = begun.continued(config) if begun else origins.new_run(config, workdir, data_dir)
         with strategy.scope(), _precision(config.training.precision):
@@ -59,8 +60,8 @@ def train(
             if not begun:
                 folder.remove()
             elif not progress.finished:
-                folder.remove(runs.HISTORY)
-                folder.remove(runs.CURVES)
+                for name in (runs.HISTORY, *_CURVES):
+                    folder.remove(name)
             run.save(folder)
         if not progress.finished:
             progress = Loop(task, Validation(task), run, strategy, folder).train()

@@ -5,7 +5,7 @@ import dataclasses
 import hashlib
 import json
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -259,13 +259,15 @@ class Run:
         return self.folder / "grids" / f"{identity[:32]}.npz"
 
 
-def claim(workdir: Path) -> contextlib.AbstractContextManager[folders.OutputFolder]:
-    """Opens a work directory for training.
+def claim(
+    workdir: Path, others: Iterable[str] = ()
+) -> contextlib.AbstractContextManager[folders.OutputFolder]:
+    """Opens a work directory for training, which will also write `others` there.
 
     The run's inputs are in `run.json` and not in the folder's record, since some may change
     (`Run.continued`), and the workers that do not write must check them too.
     """
-    outputs = [RECORD, BEST, LAST, HISTORY, CURVES]
+    outputs = [RECORD, BEST, LAST, HISTORY, CURVES, *others]
     return folders.claim(workdir, "train", {}, outputs, adopted=_files_of_format_1(workdir))
 
 

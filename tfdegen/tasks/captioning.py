@@ -126,7 +126,9 @@ class Captioning(CaptionerTask):
     def twins(self, split: str) -> list[int]:
         # A run of format 1 did not keep its pictures' fingerprints.
         kept = np.frombuffer(base64.b64decode(self.facts.get("training_pictures", "")), "<i8")
-        trained_on = kept if len(kept) else self._training_text[1]
+        own = kept if len(kept) else self._training_text[1]
+        earlier = b"".join(map(base64.b64decode, self.facts.get("earlier_pictures", ())))
+        trained_on = np.concatenate([own, np.frombuffer(earlier, "<i8")])
         return np.flatnonzero(
             np.isin(self.data.photographs(split).fingerprints, trained_on)
         ).tolist()

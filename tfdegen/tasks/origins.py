@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from tfdegen.config import Config
-from tfdegen.data import word_vectors
+from tfdegen.data import utterances, word_vectors
 from tfdegen.data.vocabulary import Vocabulary
 from tfdegen.errors import UserError
 from tfdegen.formats import schema
@@ -55,7 +55,8 @@ def recorded(task: Task) -> Run:
         except UserError:
             if not run.last_checkpoint.exists():
                 raise
-    return dataclasses.replace(run, facts=task.facts).with_inputs(inputs)
+    facts = run.facts or {**task.facts, **_inherited(config)}
+    return dataclasses.replace(run, facts=facts).with_inputs(inputs)
 
 
 def initialize(task: Task) -> None:
@@ -89,6 +90,14 @@ def _keep_withheld_unseen(source: Run, task: Task) -> None:
         )
 
 
+def _inherited(config: Config) -> dict[str, list[str]]:
+    """A fine-tuned run has also seen its source's pictures, so it must not be tested on them."""
+    facts = Run.open(Path(config.training.init_from)).facts if config.training.init_from else {}
+    if "training_pictures" not in facts:
+        return {}
+    return {"earlier_pictures": [*facts.get("earlier_pictures", ()), facts["training_pictures"]]}
+
+
 def _weights_digest(workdir: str) -> str:
     return runs.weights_digest(Run.open_trained(Path(workdir)).best_checkpoint)
 
@@ -106,6 +115,11 @@ def _transfer(source: Run, task: Task) -> None:
         raise UserError(
             f"{source.folder} learnt from another encoder's features than {task.run.data_dir} "
             "has; build the data with that encoder"
+        )
+    if utterances.holds_out_any_of(task.facts, source.facts):
+        raise UserError(
+            f"{source.folder} was trained on transcripts that {task.run.data_dir} would hold out; "
+            "arrange it in folders `train`, `validation` and `test`, with those in `train`"
         )
     old_words, words = (Vocabulary.of(f.get("words", ())).words for f in (source.facts, task.facts))
     weights = checkpoints.weights_of(task.network)
