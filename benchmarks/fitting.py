@@ -73,6 +73,7 @@ def _outcomes(lesion: Lesion, present: Fit | None, absent: Fit) -> Iterator[tupl
         yield "In the sweep: `healthy`", present.verdict == "healthy"
     where = "Left out of the sweep" if present else "At another site"
     yield f"{where}: one wrong lesion", absent.verdict == "fits"
+    yield f"{where}: one wrong kind", absent.verdict == "fits" and absent.kinds != [lesion.kind]
     yield f"{where}: `healthy`", absent.verdict == "healthy"
 
 

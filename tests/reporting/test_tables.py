@@ -53,3 +53,14 @@ def test_terminal_table_has_a_line_for_each_row():
 def test_an_unknown_column_is_a_measure_only_with_an_interval():
     row = {"seed": 1, "new": 2, "new_low": 1, "new_high": 3, "meteor": None, "accuracy": 0.5}
     assert measured([row]) == ["accuracy", "new"]
+
+
+def test_results_are_read_back_as_they_were_written(tmp_path):
+    rows = [{"run": "=1", "lesion": "007", "strength": 0.5, "mine": 1.0, "mine_low": 0.25}]
+    (tmp_path / "results.csv").write_text(tables.as_csv([rows[0] | {"meteor": None}]))
+    assert tables.from_csv(tmp_path / "results.csv", ["run"]) == rows
+
+
+def test_a_narrow_interval_is_rounded_outwards():
+    row = {"vocabulary_size": 3, "vocabulary_size_low": 2.9, "vocabulary_size_high": 3.1}
+    assert tables.cell(row, "vocabulary_size").interval == "[2, 4]"

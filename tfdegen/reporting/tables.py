@@ -14,11 +14,9 @@ import tabulate
 
 from tfdegen.errors import UserError
 from tfdegen.formats.tables import read_table
-from tfdegen.scoring.measures import Row, describe
+from tfdegen.scoring.measures import Row, describe, registered
 
-_TEXT_COLUMNS = (
-    "run", "group", "lesion", "kind", "site", "schedule", "crossed_lesion", "severity_of", "note",
-)  # fmt: skip
+_NUMBERS = ("runs", "train_dropout", "strength", "crossed_strength", "severity", "max_words")
 _LATEX = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
     | {
@@ -107,12 +105,22 @@ def as_csv(rows: Sequence[Row]) -> str:
 def from_csv(path: Path, required: Sequence[str]) -> list[Row]:
     """The inverse of `as_csv`, for a table of results. Blank cells are left out."""
     table, rows = read_table(path, required), list[Row]()
+    bounds = {key for key in table.headers if key.endswith(("_low", "_high"))}
+    numbers = {*_NUMBERS, *bounds, *(key.rpartition("_")[0] for key in bounds)}
+    numbers |= {measure.name for measure in registered()}
     for row in table:
         cells = {key: text for key, text in zip(table.headers, row.cells, strict=False) if text}
         try:
-            rows.append({key: x if key in _TEXT_COLUMNS else float(x) for key, x in cells.items()})
+            values = {
+                k: float(text) if k in numbers else _as_typed(text) for k, text in cells.items()
+            }
         except ValueError as error:
             raise UserError(f"{row.place}: {error}; restore the file as it was written") from None
+        if missing := [key for key in required if key not in values]:
+            raise UserError(f"{row.place} has no {missing[0]}; restore the file as it was written")
+        rows.append(values)
+    if not rows:
+        raise UserError(f"{path} has no rows; restore the file as it was written")
     return rows
 
 
@@ -154,6 +162,10 @@ def _tabulate(table: Table, style: str, escape: Callable[[str], str]) -> str:
         colalign=_alignment(table) if table.rows else None,
         disable_numparse=True,
     )
+
+
+def _as_typed(text: str) -> str:
+    return text[1:] if _not_a_formula(text[1:]) == text else text
 
 
 def _not_a_formula(value: Any) -> Any:
