@@ -59,6 +59,26 @@ class Commands:
         count = f"--count={6 + (variant == OTHER_FLAGS)}"
         return ["sweep", *self._run("toy_run", variant), self._study(), count, "--nometeor"]
 
+    def plot(self, variant):
+        swept = self.place / f"sweep{int(variant == OTHER_FILE)}"
+        if not swept.exists():
+            assert cli.main([*self.sweep(variant), "--nomatch", f"--output_dir={swept}"]) == 0
+        shutil.rmtree(self.place / "sweep", ignore_errors=True)
+        return [
+            *("plot", f"--sweep_dir={shutil.copytree(swept, self.place / 'sweep')}"),
+            f"--measures={'cider' if variant == OTHER_FLAGS else 'bleu_4'}",
+            f"--output_dir={self.out}",
+        ]
+
+    def fit(self, variant):
+        counts = f"a,{100 + 50 * (variant == OTHER_FILE)},9,8,2,3,20"
+        profiles = f"patient,correct,semantic,formal,mixed,unrelated,nonword\n{counts}\n"
+        return [
+            *("fit", *self._run("naming_run", FIRST)),
+            f"--profiles={self._write('profiles.csv', profiles)}",
+            f"--free=kind=noise,site={'meaning' if variant == OTHER_FLAGS else 'words'}",
+        ]
+
     def cohort(self, variant):
         flags = [self._study(), "--patients=2", f"--pictures={6 + (variant == OTHER_FLAGS)}"]
         return ["cohort", *self._run("toy_run", variant), *flags]
@@ -155,6 +175,17 @@ def dots_run(tmp_path_factory):
     workdir = tmp_path_factory.mktemp("dots")
     changes = ["training={steps: 1, batch_size: 2, validation_examples: 2}"]
     train(config.load("shapeworld/most", changes), workdir)
+    return workdir
+
+
+@pytest.fixture(scope="module")
+def naming_run(tmp_path_factory):
+    from tfdegen.jobs.train import train
+
+    workdir = tmp_path_factory.mktemp("naming")
+    changes = ["training={steps: 1, batch_size: 2, validation_examples: 2}"]
+    changes += ["data={nouns: 200, other_words: 20}", "model={meaning_size: 16, units: 8}"]
+    train(config.load("clinic/naming", changes), workdir)
     return workdir
 
 

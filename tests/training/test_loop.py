@@ -83,7 +83,9 @@ def test_another_config_other_data_or_a_second_process_is_refused(toy_run, toy_d
         train(toy_config(), toy_run, toy_data)
 
 
-@pytest.mark.parametrize(("monitor", "sign"), [("loss", 1), ("kl_divergence", 1), ("cider", -1)])
+@pytest.mark.parametrize(
+    ("monitor", "sign"), [("loss", 1), ("own_loss", 1), ("kl_divergence", 1), ("cider", -1)]
+)
 def test_early_stopping_keeps_the_best_checkpoint_and_more_patience_goes_on(
     toy_data, tmp_path, monkeypatch, monitor, sign
 ):

@@ -155,8 +155,9 @@ class Loop:
         )
         progress.totals = {}
 
-        # Of a measure that only describes, such as the vocabulary's size, more is taken as better.
-        sign = measures.describe(training.monitor).direction or 1
+        # A task's own losses are not registered. Of any other with no direction, more is better.
+        is_loss = training.monitor.endswith("loss")
+        sign = measures.describe(training.monitor).direction or (-1 if is_loss else 1)
         if progress.best_value is None or sign * value > sign * progress.best_value:
             progress.best_step, progress.best_value = progress.step, value
             progress.validations_without_gain = 0
