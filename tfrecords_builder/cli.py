@@ -60,7 +60,7 @@ def define_flags(values: flags.FlagValues) -> None:
 
 
 def run(values: flags.FlagValues, arguments: list[str]) -> None:
-    from tfrecords_builder import plan
+    from tfdegen.data import image_splits
 
     for name in ("encoder", "weights", "grid"):
         if values.features and values[name].value is not None:
@@ -69,7 +69,7 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
         raise UserError("give --images, the folder that holds the image files")
     images, output_dir = Path(values.images) if values.images else None, Path(values.output_dir)
     image_list = Path(values.image_list) if values.image_list else None
-    splits = plan.choose_images(
+    splits = image_splits.choose_images(
         Path(values.captions), images, values.split, image_list, values.columns
     )
 

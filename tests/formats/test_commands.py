@@ -8,8 +8,8 @@ import pytest
 
 from tests.formats.forms import workbook
 from tfdegen import cli
+from tfdegen.data.image_splits import choose_images
 from tfdegen.errors import UserError
-from tfrecords_builder.plan import choose_images
 
 AWKWARD = Path(__file__).parent / "awkward"
 

@@ -9,8 +9,14 @@ from tfdegen.bin import options
 
 
 def define_flags(values: flags.FlagValues) -> None:
-    options.define(values, "workdir", "output_dir", "split", "seed", "data_dir")
-    flags.DEFINE_string("lesions", "sites", "A bundled list or a YAML file.", values)
+    options.define_model(values)
+    options.define(values, "output_dir", "split", "seed")
+    flags.DEFINE_string(
+        "lesions",
+        None,
+        "A bundled list or a YAML file; by default `sites`, or for --model `pretrained`.",
+        values,
+    )
     flags.DEFINE_integer(
         "patients",
         None,
@@ -32,8 +38,8 @@ def define_flags(values: flags.FlagValues) -> None:
 def run(values: flags.FlagValues, arguments: list[str]) -> None:
     from tfdegen.lesion import read_study
 
-    study, workdir = read_study(values.lesions), options.trained(values.workdir)
-    output_dir = Path(values.output_dir)
+    study = read_study(values.lesions or ("pretrained" if values.model else "sites"))
+    workdir, output_dir = options.model(values, "describing"), Path(values.output_dir)
 
     from tfdegen.jobs.cohort import cohort
     from tfdegen.reporting import cohort_report

@@ -1,4 +1,4 @@
-"""Scores a trained network on a split, intact or lesioned, with 95% intervals."""
+"""Scores a run or a pretrained model on a split, intact or lesioned, with 95% intervals."""
 
 from absl import flags
 
@@ -7,7 +7,8 @@ from tfdegen.bin import options
 
 
 def define_flags(values: flags.FlagValues) -> None:
-    options.define(values, "workdir", "split", "count", "data_dir", "beam_size", "json")
+    options.define_model(values)
+    options.define(values, "split", "count", "beam_size", "json")
     options.define(values, "evaluation", "meteor", *options.LESION)
     flags.DEFINE_string(
         "answers", None, "A new CSV file, for each caption or other answer.", values
@@ -15,7 +16,7 @@ def define_flags(values: flags.FlagValues) -> None:
 
 
 def run(values: flags.FlagValues, arguments: list[str]) -> None:
-    lesion, workdir = options.lesion(values), options.trained(values.workdir)
+    lesion, workdir = options.lesion(values), options.model(values, values.evaluation)
 
     from tfdegen import models
     from tfdegen.jobs.evaluate import evaluate

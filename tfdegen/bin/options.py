@@ -1,14 +1,19 @@
 """Flags that several commands share."""
 
+import contextlib
+import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from absl import flags
 
+from tfdegen.errors import UserError
+
 if TYPE_CHECKING:
     from tfdegen.lesion import Condition
+    from tfdegen.models import Model
 
 _required = partial(flags.DEFINE_string, default=None, required=True)
 _string = partial(flags.DEFINE_string, default=None)
@@ -57,14 +62,79 @@ _FLAGS: dict[str, Callable[..., object]] = {
         default=[],
         help="A table's columns, where its headers leave doubt: image=Photo,caption=English.",
     ),
+    "model": partial(
+        _string,
+        help="In place of --workdir: a Hugging Face name or folder, a .keras file, or "
+        "MODULE:FUNCTION.",
+    ),
+    "prompt": partial(
+        _string, help="What --model is asked. With {sentence} in it, the question of truth."
+    ),
+    "dtype": partial(
+        flags.DEFINE_enum,
+        default=None,
+        enum_values=["float32", "bfloat16", "float16"],
+        help="Of --model; float32 unless told. With fewer bits, rounding depends on the batch.",
+    ),
+    "max_words": partial(
+        _positive, default=None, upper_bound=1000, help="Where --model is cut off; by default 20."
+    ),
+    "captions": partial(_string, help="For --model, the captions of the images in --data_dir."),
+    "image_list": partial(_string, help="For --model, a file that names the only images to use."),
     "json": partial(flags.DEFINE_bool, default=False, help="Print one JSON object."),
 }
 LESION = ("inference_dropout", "lesion", "seed")
+_OF_A_MODEL = ("prompt", "dtype", "max_words", "captions", "image_list")
 
 
 def define(values: flags.FlagValues, *names: str) -> None:
     for name in names:
         _FLAGS[name](name, flag_values=values)
+
+
+def define_model(values: flags.FlagValues) -> None:
+    """`--workdir` or `--model`, with their data. A command may have defined its own `--workdir`."""
+    if "workdir" not in values:
+        flags.DEFINE_string("workdir", None, "The run's folder.", values)
+    flags.DEFINE_string(
+        "data_dir",
+        None,
+        "The run's data, if it has moved. For --model: a folder of photographs, a ShapeWorld data "
+        "set, or transcripts or text.",
+        values,
+    )
+    define(values, "model", *_OF_A_MODEL)
+
+
+def model_setup(values: flags.FlagValues) -> dict[str, Any]:
+    """The flags that were given about how `--model` is asked."""
+    given = {name: values[name].value for name in _OF_A_MODEL if name in values}
+    given = {name: value for name, value in given.items() if value is not None}
+    if given and not values.model:
+        raise UserError(f"--{next(iter(given))} goes with --model; leave it out")
+    return given
+
+
+def has_model(values: flags.FlagValues) -> bool:
+    """Whether `--model` was given in place of `--workdir`."""
+    model_setup(values)
+    if bool(values.workdir) == bool(values.model):
+        raise UserError("give --workdir for one of tfdegen's runs, or else --model")
+    return bool(values.model)
+
+
+def model(values: flags.FlagValues, evaluation: str | None = None) -> "Path | Model":
+    """The run's folder, or the model that `--model` names, set up for that evaluation."""
+    if not has_model(values):
+        return trained(values.workdir)
+    from tfdegen import models
+
+    setup = model_setup(values) | {"data_dir": values.data_dir}
+    setup |= {name: path(setup.get(name)) for name in ("data_dir", "captions", "image_list")}
+    # The prints of a user's function would spoil --json.
+    with contextlib.redirect_stdout(sys.stderr):
+        true_only = evaluation not in (None, "agreement")
+        return models.open_model(values.model, true_only=true_only, **setup)
 
 
 def lesion(values: flags.FlagValues) -> "Condition":

@@ -14,8 +14,8 @@ from tfdegen.bin import options
 from tfdegen.errors import UserError
 
 _STRINGS = {
-    "model": "MODULE:FUNCTION, from uint8 images [N, H, W, 3] and N sentences to N scores; "
-    "or a control: oracle, color_blind or caption_only.",
+    "model": "A Hugging Face name or folder; a .keras file; MODULE:FUNCTION, from uint8 images "
+    "[N, H, W, 3] and N sentences to N scores; or a control: oracle, color_blind or caption_only.",
     "workdir": "A run of the agreement task.",
     "predictions": "A table of file_name and score, for an exported suite.",
     "baseline": "A second model of any of those kinds, or an earlier probe, to compare with.",
@@ -42,13 +42,14 @@ def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_float(
         "threshold", None, "What the measure must be in every phenomenon.", 0, 1, flag_values=values
     )
-    options.define(values, "output_dir", "set", "lesion", "columns", "json")
+    options.define(values, "output_dir", "set", "lesion", "columns", "json", "prompt", "dtype")
 
 
 def run(values: flags.FlagValues, arguments: list[str]) -> None:
     from tfdegen import lesion
     from tfdegen.formats import schema
     from tfdegen.jobs import probe
+    from tfdegen.models import open_model
     from tfdegen.probing import exporting, report
     from tfdegen.shapeworld.generation.suites import Suite
 
@@ -76,8 +77,9 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
         return
     # The prints of a user's model would spoil --json.
     with contextlib.redirect_stdout(sys.stderr):
+        setup = options.model_setup(values)
         result = probe.probe(
-            models[0],
+            open_model(values.model, **setup) if setup else models[0],
             output_dir,
             suite,
             baseline=values.baseline,

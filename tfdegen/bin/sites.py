@@ -7,11 +7,12 @@ from tfdegen.bin import options
 
 
 def define_flags(values: flags.FlagValues) -> None:
-    options.define(values, "workdir", "data_dir", "json")
+    options.define_model(values)
+    options.define(values, "json")
 
 
 def run(values: flags.FlagValues, arguments: list[str]) -> None:
-    workdir = options.trained(values.workdir)
+    workdir = options.model(values)
 
     from tfdegen.jobs.sites import sites
     from tfdegen.reporting import tables
@@ -21,7 +22,8 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
         binary.print_json(found)
         return
     cells = [
-        [each["site"], f"{each['units']:,}", f"{each['weights']:,}"] for each in found["sites"]
+        [each["site"], f"{each['units']:,}" if each["units"] else "", f"{each['weights']:,}"]
+        for each in found["sites"]
     ]
     rows = [[tables.Cell(tables.label(text)) for text in row] for row in cells]
     print(tables.as_text(tables.Table(["Site", "Units", "Weights"], rows, 1)))

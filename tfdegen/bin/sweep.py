@@ -9,13 +9,15 @@ from tfdegen.errors import UserError
 
 
 def define_flags(values: flags.FlagValues) -> None:
-    flags.DEFINE_list(
-        "workdir", None, "Runs or folders of runs, with commas between.", values, required=True
-    )
+    flags.DEFINE_list("workdir", None, "Runs or folders of runs, with commas between.", values)
+    options.define_model(values)
     flags.DEFINE_string(
-        "lesions", "dropout", "A bundled list or a YAML file; by default the paper's rates.", values
+        "lesions",
+        None,
+        "A bundled list or a YAML file; by default the paper's rates, or for --model `pretrained`.",
+        values,
     )
-    options.define(values, "output_dir", "split", "count", "seed", "beam_size", "data_dir")
+    options.define(values, "output_dir", "split", "count", "seed", "beam_size")
     options.define(values, "evaluation", "meteor")
     flags.DEFINE_bool("match", True, "--nomatch skips the search behind matched.csv.", values)
     flags.DEFINE_multi_string(
@@ -27,11 +29,16 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
     from tfdegen.lesion import read_study
     from tfdegen.store import grids
 
-    study, output_dir = read_study(values.lesions), Path(values.output_dir)
-    workdirs = list(map(options.trained, grids.find(map(Path, values.workdir or [""]))))
+    study = read_study(values.lesions or ("pretrained" if values.model else "dropout"))
+    output_dir = Path(values.output_dir)
     pairs = [tuple(pair.split(" vs ")) for pair in values.pair]
     if any(len(pair) != 2 for pair in pairs):
         raise UserError("write each pair as --pair='dropout 0.2 vs intact'")
+    workdirs = (
+        [options.model(values, values.evaluation)]
+        if options.has_model(values)
+        else list(map(options.trained, grids.find(map(Path, values.workdir))))
+    )
 
     from tfdegen.jobs.sweep import sweep
     from tfdegen.reporting.sweep_report import summary_table

@@ -35,6 +35,9 @@ class PhotographData(Data):
         batch = {"features": photographs.features[rows], "keys": photographs.fingerprints[rows]}
         return batch | {"grid": photographs.grids(rows, shape)} if shape and with_grid else batch
 
+    def references(self, split: str, rows: Sequence[int]) -> list[Sequence[str]]:
+        return [self.photographs(split).captions[row] for row in rows]
+
     def sentences(self, split: str, rows: np.ndarray) -> np.ndarray:
         captions = self.photographs(split).captions
         return np.array([captions[row][0] for row in rows], object)

@@ -8,6 +8,8 @@ import numpy as np
 
 from tfdegen import shapeworld
 from tfdegen.data.photographs import PhotographData
+from tfdegen.data.sources import PhotographFiles
+from tfdegen.data.splits import Data
 from tfdegen.evaluations.evaluation import Evaluation, Predict, SceneEvaluation, Statement, register
 from tfdegen.models import Model, Outputs
 from tfdegen.scoring.answers import Answers
@@ -41,10 +43,10 @@ def spoken_statements(answers: Answers) -> list[Statement]:
 class DescribingPhotographs(Describing):
     """Against the captions that people wrote."""
 
-    data_type = PhotographData
+    data_type = PhotographData | PhotographFiles
     headline = "bleu_4"
 
-    def __init__(self, data: PhotographData, split: str, rows: np.ndarray) -> None:
+    def __init__(self, data: Data, split: str, rows: np.ndarray) -> None:
         super().__init__(data, split, rows)
         self._scorer = functools.cache(
             lambda meteor: self.resources.enter_context(
@@ -62,8 +64,7 @@ class DescribingPhotographs(Describing):
         return {"references": self._scorer(slow)}
 
     def human_sentences(self) -> Sequence[Sequence[str]]:
-        captions = self.data.photographs(self.split).captions
-        return [captions[row] for row in self.rows]
+        return self.data.references(self.split, self.rows)
 
 
 @register

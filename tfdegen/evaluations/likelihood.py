@@ -1,10 +1,10 @@
 """The model listens: how likely does it find people's sentences, and of which picture?"""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from tfdegen.data.splits import Data
+from tfdegen.data.splits import Batch, Data
 from tfdegen.data.utterances import UtteranceData
 from tfdegen.errors import UserError
 from tfdegen.evaluations.describing import spoken_statements
@@ -45,12 +45,24 @@ class Perplexity(Evaluation):
 
 
 @register
+class Listening(Perplexity):
+    """A language model's perplexity alone, which is several times quicker."""
+
+    name = "listening"
+    data_type = UtteranceData
+
+    def __init__(self, data: Data, split: str, rows: np.ndarray) -> None:
+        Evaluation.__init__(self, data, split, rows)
+
+
+@register
 class Comprehension(Evaluation):
     """Sentence-picture matching: is a sentence likelier for its own picture than for the next?"""
 
     name = "comprehension"
     abilities = ("surprisal",)
     headline = "accuracy"
+    _margin = "{:+.1f} nats"
 
     @classmethod
     def suits(cls, model: Model) -> bool:
@@ -62,12 +74,27 @@ class Comprehension(Evaluation):
         others = self.stimuli((places + 1) % len(self.rows))
         pairs = zip(self.stimuli(places, sentences=True), others, strict=True)
         mismatched = ({**other, "sentences": own["sentences"]} for own, other in pairs)
-        own = predict("surprisal", self.stimuli(places, sentences=True))["surprisal"]
-        margin = predict("surprisal", mismatched)["surprisal"] - own
+        own = self._fit(predict, self.stimuli(places, sentences=True))
+        margin = own - self._fit(predict, mismatched)
         # A model that sees nothing must guess, and not always be wrong.
         return {"margin": margin, "right": np.where(margin == 0, places % 2 == 0, margin > 0)}
 
     def statements(self, answers: Answers) -> list[Statement]:
         sentences = self.data.sentences(self.split, self.rows[answers.rows])
         pairs = zip(answers["margin"], sentences, strict=True)
-        return graded([f"{margin:+.1f} nats: {text}" for margin, text in pairs], answers["right"])
+        texts = [f"{self._margin.format(margin)}: {text}" for margin, text in pairs]
+        return graded(texts, answers["right"])
+
+    def _fit(self, predict: Predict, stimuli: Iterable[Batch]) -> np.ndarray:
+        return -predict("surprisal", stimuli)["surprisal"]
+
+
+@register
+class ScoredComprehension(Comprehension):
+    """The same, for a model that gives a score to a sentence and a picture."""
+
+    abilities = ("match",)
+    _margin = "{:+.3f}"
+
+    def _fit(self, predict: Predict, stimuli: Iterable[Batch]) -> np.ndarray:
+        return predict("match", stimuli)["score"]

@@ -6,6 +6,7 @@ from typing import Any
 
 from tfdegen import evaluations, models
 from tfdegen.errors import UserError
+from tfdegen.lesion.taps import UNKNOWN_UNITS
 
 
 def sites(workdir: Path | models.Model, data_dir: Path | None = None) -> dict[str, Any]:
@@ -19,7 +20,7 @@ def sites(workdir: Path | models.Model, data_dir: Path | None = None) -> dict[st
     rows = [
         {
             "site": name,
-            "units": site.units,
+            "units": None if site.units == UNKNOWN_UNITS else site.units,
             "weights": sum(math.prod(weight.shape) for weight in site.weights),
         }
         for name, site in model.sites().items()

@@ -21,7 +21,7 @@ Row = dict[str, Any]
 
 
 def sweep(
-    workdirs: Sequence[Path],
+    workdirs: Sequence[Path | models.Model],
     output_dir: Path,
     study: Study,
     *,
@@ -38,7 +38,7 @@ def sweep(
     """Every answer is kept, so a second call resumes, or adds measures and pairs.
 
     Args:
-        workdirs: runs, or folders of runs. Those that differ only in their seed are also pooled.
+        workdirs: runs, folders of runs, or models. Runs that differ only in seed are also pooled.
         output_dir: the folder to write.
         study: the conditions.
         split, count, evaluation: what to ask, as for `evaluations.choose`.

@@ -2,6 +2,7 @@
 
 from tfdegen.lesion.draws import Draws
 from tfdegen.lesion.kinds import KINDS, Kind, register
+from tfdegen.lesion.networks import lesioned
 from tfdegen.lesion.sites import Site
 from tfdegen.lesion.study import Series, Study, choose, read_study
 from tfdegen.lesion.value import Condition, Lesion, Lesions, Seed
@@ -18,6 +19,7 @@ __all__ = [
     "Site",
     "Study",
     "choose",
+    "lesioned",
     "read_study",
     "register",
 ]

@@ -29,6 +29,12 @@ class Operations:
     ndtri: Callable[[Array], Array]
     # Of each row, or with `axis=None` of all. It passes no gradient.
     root_mean_square: Callable[..., Array]
+    shape: Callable[[Array], Any]
+    transpose: Callable[[Array, Any], Array]
+    sum: Callable[[Array, int], Array]
+    cumsum: Callable[[Array, int], Array]
+    # The bits of float32 values, as int64.
+    bits: Callable[[Array], Array]
 
 
 def operations(*arrays: Array) -> Operations:
@@ -60,6 +66,11 @@ def _numpy() -> Operations:
         log=np.log,
         ndtri=special.ndtri,
         root_mean_square=lambda x, axis=-1: np.sqrt(np.mean(x**2, axis, keepdims=True)),
+        shape=np.shape,
+        transpose=np.transpose,
+        sum=np.sum,
+        cumsum=np.cumsum,
+        bits=lambda x: x.view(np.int32).astype(np.int64),
     )
 
 
@@ -83,6 +94,11 @@ def _tensorflow() -> Operations:
         root_mean_square=lambda x, axis=-1: tf.stop_gradient(
             tf.sqrt(tf.reduce_mean(tf.square(x), axis, keepdims=True))
         ),
+        shape=tf.shape,
+        transpose=tf.transpose,
+        sum=tf.reduce_sum,
+        cumsum=tf.cumsum,
+        bits=lambda x: tf.cast(tf.bitcast(x, tf.int32), tf.int64),
     )
 
 
@@ -104,4 +120,9 @@ def _torch(device: Any) -> Operations:
         log=torch.log,
         ndtri=torch.special.ndtri,
         root_mean_square=lambda x, axis=-1: x.detach().square().mean(axis, keepdim=True).sqrt(),
+        shape=lambda x: x.shape,
+        transpose=torch.permute,
+        sum=torch.sum,
+        cumsum=torch.cumsum,
+        bits=lambda x: x.detach().view(torch.int32).long(),
     )

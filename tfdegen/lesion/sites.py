@@ -42,11 +42,23 @@ def own_key(site: str, key: int) -> int:
 
 
 def matching(pattern: str, names: Iterable[str]) -> list[str]:
-    """The site of this name, or all that match it as a glob."""
+    """The site of this name; or else those whose names, or failing that their ends, match a glob.
+
+    A layer inside another that matches is left out.
+
+    >>> names = ["h.0", "h.0.mlp", "h.1", "h.1.mlp"]
+    >>> matching("h.*", names), matching("mlp", names)
+    (['h.0', 'h.1'], ['h.0.mlp', 'h.1.mlp'])
+    """
     names = list(names)
     if pattern in names:
         return [pattern]
-    if found := [name for name in names if fnmatch.fnmatchcase(name, pattern)]:
-        return found
+    for glob in (pattern, f"*[./]{pattern}"):
+        if found := {name: None for name in names if fnmatch.fnmatchcase(name, glob)}:
+            return [name for name in found if not any(map(found.__contains__, _outer(name)))]
     known = f"it has {', '.join(names)}" if len(names) <= _MOST_LISTED else "see `tfdegen sites`"
     raise UserError(f"this network has no site '{pattern}'; {known}")
+
+
+def _outer(name: str) -> list[str]:
+    return [name[:place] for place, mark in enumerate(name) if mark in "./:"]

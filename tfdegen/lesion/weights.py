@@ -1,7 +1,7 @@
 """Lesions of weights. A weight has Keras's `path`, `value`, `shape` and `assign`."""
 
 import contextlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from tfdegen.lesion.arrays import Array, operations
@@ -10,10 +10,13 @@ from tfdegen.lesion.hooks import placed
 from tfdegen.lesion.sites import Site
 from tfdegen.lesion.value import Lesion
 
+# A weight, and its value afterwards.
+Change = tuple[Any, Array]
 
-def changed(lesions: Iterable[Lesion], sites: Mapping[str, Site]) -> list[tuple[Any, Array]]:
+
+def changed(lesions: Iterable[Lesion], sites: Mapping[str, Site]) -> list[Change]:
     """Each weight that the lesions change, with its value afterwards."""
-    after: dict[int, tuple[Any, Array]] = {}
+    after: dict[int, Change] = {}
     done = set()
     for lesion, site in placed(lesions, sites):
         for weight in site.weights if lesion.definition.target == "weights" else ():
@@ -26,9 +29,8 @@ def changed(lesions: Iterable[Lesion], sites: Mapping[str, Site]) -> list[tuple[
 
 
 @contextlib.contextmanager
-def lesioned(lesions: Iterable[Lesion], sites: Mapping[str, Site]) -> Iterator[None]:
+def assigned(changes: Sequence[Change]) -> Iterator[None]:
     """Changes the weights, and restores them exactly afterwards."""
-    changes = changed(lesions, sites)
     originals = [weight.value * 1 for weight, _ in changes]
     try:
         for weight, value in changes:

@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tfdegen.models.model import Model, Outputs
+from tfdegen.models.opening import open_model
 from tfdegen.store import grids
 from tfdegen.store.runs import Run
 
 if TYPE_CHECKING:
     from tfdegen.models.run import RunModel
 
-__all__ = ["Model", "Outputs", "load", "load_all", "load_run"]
+__all__ = ["Model", "Outputs", "load", "load_all", "load_run", "open_model"]
 
 
 def load(source: Path | Model, data_dir: Path | None = None) -> Model:
@@ -38,21 +39,24 @@ def load_run(workdir: Path, data_dir: Path | None = None) -> "RunModel":
 
 
 def load_all(
-    workdirs: Sequence[Path], data_dir: Path | None = None
+    workdirs: Sequence[Path | Model], data_dir: Path | None = None
 ) -> tuple[dict[str, Model], dict[str, list[str]]]:
-    """The runs in or under these folders.
+    """The runs in or under these folders. Models are kept as they are, each in a group of its own.
 
     Returns:
         Each model, by the shortest end of its path that tells it from the others; and their names
         in groups that differ only in their training seed.
     """
-    paths = {path.resolve(): path for path in grids.find(workdirs)}
+    given_models = {each.name: each for each in workdirs if isinstance(each, Model)}
+    folders = [each for each in workdirs if not isinstance(each, Model)]
+    paths = {path.resolve(): path for path in grids.find(folders)}
     names = {path: path.name for path in paths}
     if len(set(names.values())) < len(paths):
         shared = os.path.commonpath([path.parent for path in paths])
         names = {path: path.relative_to(shared).as_posix() for path in paths}
-    groups = {}
+    groups = {name: [name] for name in given_models}
     for group in grids.group(map(Run.open, paths)):
         members = [names[run.folder] for run in group.runs]
         groups[members[0] if len(members) == 1 else group.name or "all seeds"] = members
-    return {names[path]: load(given, data_dir) for path, given in paths.items()}, groups
+    runs = {names[path]: load(given, data_dir) for path, given in paths.items()}
+    return given_models | runs, groups

@@ -119,7 +119,7 @@ class RunModel(Model):
             for hook, given in zip(hooks, arguments, strict=True)
         )
         parts = []
-        with weights.lesioned(condition, sites):
+        with weights.assigned(weights.changed(condition, sites)):
             for batch in map(self._abilities[ability].prepare, stimuli):
                 forms = tuple(form_of(batch).items()), *(_forms(each) for each in arguments)
                 graph = self._graph(ability, beam_size, plans, forms, watcher)

@@ -4,29 +4,26 @@ import collections
 import contextlib
 import dataclasses
 import functools
-import importlib
 import inspect
-import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
+from tfdegen import models
 from tfdegen.errors import UserError
 from tfdegen.formats.results import png_name
 from tfdegen.formats.tables import Choice, Row, read_table
 from tfdegen.formats.text import read_json
 from tfdegen.lesion import Condition, study
+from tfdegen.models import Model, opening
 from tfdegen.probing.asking import Interview
 from tfdegen.shapeworld import realize
 from tfdegen.shapeworld.generation.suites import Pairs
 from tfdegen.shapeworld.judging.controls import CONTROLS
 from tfdegen.store import files
 from tfdegen.store.runs import Run
-
-if TYPE_CHECKING:
-    from tfdegen.models import Model
 
 REQUEST, SCORES, RESULTS = "probe.json", "scores.csv", "results.json"
 # Those of a model that score a caption, each with its output and the measure that suits it.
@@ -94,39 +91,21 @@ def _named(name: str | Path, choice: Choice | None) -> Scorer | None:
     if path.is_file() and path.suffix != ".keras":
         return functools.partial(_of_file, path, choice)
     if not path.exists() and ":" in str(name):
-        return functools.partial(_of_function, _imported(str(name)))
+        function = opening.imported(str(name))
+        return None if opening.is_factory(function) else functools.partial(_of_function, function)
     return None
 
 
-def _network(name: str) -> "Model":
-    if not Path(name).is_dir():
-        raise UserError(
-            f"'{name}' is not a file or a folder; give MODULE:FUNCTION, a run, an earlier probe, a "
-            f"file of predictions, or one of {', '.join(CONTROLS)}"
-        )
-    workdir = Run.open_trained(Path(name)).folder
-
-    from tfdegen import models
-
-    return models.load_run(workdir)
-
-
-def _imported(name: str) -> Function:
-    module, _, function = name.rpartition(":")
-    folder = Path(module).parent if module.endswith(".py") else Path()
-    module = Path(module).stem if module.endswith(".py") else module
-    if not module or module.startswith(".") or not function:
-        raise UserError(f"'{name}' names no function; give MODULE:FUNCTION")
-    sys.path.insert(0, str(folder.absolute()))
-    try:
-        found = getattr(importlib.import_module(module), function, None)
-    except ModuleNotFoundError as error:
-        raise UserError(
-            f"cannot load {name}: {error}; install it, or run from the folder that has it"
-        ) from None
-    if not callable(found):
-        raise UserError(f"{module} has no function '{function}'; give MODULE:FUNCTION")
-    return found
+def _network(name: str) -> Model:
+    path = Path(name)
+    if path.is_dir() and not (path / "config.json").is_file():
+        return models.load_run(Run.open_trained(path).folder)
+    if path.exists() or path.suffix == ".keras" or ":" in name or "/" in name:
+        return models.open_model(name)
+    raise UserError(
+        f"'{name}' is not a file or a folder; give a Hugging Face OWNER/NAME, MODULE:FUNCTION, a "
+        f"run, an earlier probe, a file of predictions, or one of {', '.join(CONTROLS)}"
+    )
 
 
 def _of_function(function: Function, interview: Interview) -> Predictions:
@@ -140,7 +119,7 @@ def _of_function(function: Function, interview: Interview) -> Predictions:
     return Predictions(interview.scores(ask, source, is_opaque=True))
 
 
-def _of_model(model: "Model", lesion: Condition, interview: Interview) -> Predictions:
+def _of_model(model: Model, lesion: Condition, interview: Interview) -> Predictions:
     if (ability := next(filter(model.abilities.__contains__, _ABILITIES), None)) is None:
         raise UserError(
             f"{model.name} cannot score a caption against a picture; give a run of 'agreement'"

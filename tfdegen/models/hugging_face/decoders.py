@@ -1,0 +1,184 @@
+"""Models that say one word after another, and can tell how likely a sentence is."""
+
+import abc
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from tfdegen.data.splits import Batch, chunks
+from tfdegen.errors import UserError
+from tfdegen.lesion import Kind
+from tfdegen.lesion.hooks import Hook
+from tfdegen.models.hugging_face.base import Call, Transformer, keyed
+from tfdegen.models.model import Outputs
+
+_END = re.compile(r"\n|[.!?]+(?=\s|$)|[。！？]")
+# A word limit alone would let a lesion that says no spaces run on for ever.
+_TOKENS_IN_A_WORD = 2
+_RANKING_EXAMPLES, _RANKING_GROUP = 128, 8
+
+
+class Decoder(Transformer):
+    """An utterance ends with its first sentence or line."""
+
+    @abc.abstractmethod
+    def context(self, batch: Batch, call: Call) -> tuple[list[dict[str, Tensor]], dict[str, Any]]:
+        """For each example, its arrays [T] that run along the tokens; and the other arguments."""
+
+    def try_out(self, batch: Batch, call: Call) -> None:
+        self.surprisal(batch, call)
+
+    def traits(self) -> dict[str, Any]:
+        return super().traits() | {"max_words": self.setup.max_words}
+
+    def describe(self, batch: Batch, call: Call) -> Outputs:
+        rows, others = self.context(batch, call)
+        limit = self.setup.max_words
+        room = self._room(max(len(row["input_ids"]) for row in rows) + 1)
+        call.tracker.examples, lengths = self._keys(batch), list[int]()
+
+        def is_done(tokens: Tensor, scores: Tensor, **_: Any) -> Tensor:
+            lengths.append(tokens.shape[1])
+            said = map(self._utterance, tokens[:, lengths[0] - 1 :].tolist())
+            done = [ended or len(words) > limit for words, ended in said]
+            return torch.tensor(done, device=tokens.device)
+
+        tokens = self.network.generate(
+            **self.generation_inputs(rows),
+            **others,
+            max_new_tokens=min(_TOKENS_IN_A_WORD * (limit + 1), room + 1),
+            num_beams=call.beam_size,
+            stopping_criteria=[is_done],
+            pad_token_id=self._padding,
+            # A model's own settings may sample, or hide the repetition that is to be measured.
+            do_sample=False,
+            repetition_penalty=1.0,
+            no_repeat_ngram_size=0,
+            return_dict_in_generate=False,
+        )
+        said = [self._utterance(row) for row in tokens[:, lengths[0] - 1 :].tolist()]
+        return {
+            "caption": np.array([" ".join(words[:limit]) for words, _ in said], object),
+            "over_length": np.array([len(words) > limit or not ended for words, ended in said]),
+        }
+
+    def surprisal(self, batch: Batch, call: Call) -> Outputs:
+        nats, predicted = self._surprisal(batch, call)
+        return {"surprisal": nats.double().cpu().numpy(), "predicted": np.array(predicted)}
+
+    def generation_inputs(self, rows: Sequence[Mapping[str, Tensor]]) -> dict[str, Tensor]:
+        return self._padded(rows, "left")
+
+    def continuation(self, sentence: str) -> str:
+        """A sentence as it follows the prompt."""
+        return f" {sentence}" if self.setup.prompt else sentence
+
+    def logits(
+        self, rows: Sequence[Mapping[str, Tensor]], others: Mapping[str, Any], start: int
+    ) -> Tensor:
+        """From the place `start` onwards."""
+        inputs = self._padded(rows, "right")
+        kept = inputs["input_ids"].shape[1] - start
+        self._room(inputs["input_ids"].shape[1])
+        if self.network.config.is_encoder_decoder:
+            inputs = {f"decoder_{name}": values for name, values in inputs.items()}
+        options = {"logits_to_keep": kept} if self.takes("logits_to_keep") else {}
+        return self.network(**inputs, **others, **options).logits[:, -kept:]
+
+    def rank_units(self, site: str) -> np.ndarray:
+        """As for a run: by the squared gradient of the loss with respect to a gain on each."""
+        data, sites = self.data, self.sites()
+        split = "validation" if "validation" in data.splits() else data.choose_split(None)
+        gains = torch.ones(sites[site].units, device=self.network.device, requires_grad=True)
+        gain = Hook(Kind("gain", lambda values, *_: values * gains), site, "patient", 1.0, 0)
+        total = torch.zeros_like(gains)
+        with self.hooked([gain]) as call, torch.enable_grad():
+            for rows in chunks(np.arange(data.count(split, _RANKING_EXAMPLES)), _RANKING_GROUP):
+                batch = {**data.stimuli(split, rows), "sentences": data.sentences(split, rows)}
+                loss = self._surprisal(keyed(batch), call)[0].sum()
+                total += torch.autograd.grad(loss, gains, materialize_grads=True)[0] ** 2
+        return np.argsort(-total.detach().cpu().numpy(), kind="stable")
+
+    def _surprisal(self, batch: Batch, call: Call) -> tuple[Tensor, list[int]]:
+        rows, others = self.context(batch, call)
+        texts = [self.continuation(sentence) for sentence in batch["sentences"]]
+        # A sentence that spells a special token is still only text.
+        encoded = self.tokenizer(texts, add_special_tokens=False, split_special_tokens=True)
+        targets = [torch.tensor(each, dtype=torch.int64) for each in encoded["input_ids"]]
+        starts = [len(row["input_ids"]) - 1 for row in rows]
+        whole = [
+            {
+                name: torch.cat([values, said if name == "input_ids" else said * 0])
+                for name, values in row.items()
+            }
+            for row, said in zip(rows, targets, strict=True)
+        ]
+        call.tracker.examples = self._keys(batch)
+        logits = self.logits(whole, others, min(starts))
+        nats = [
+            torch.nn.functional.cross_entropy(
+                scores[start - min(starts) :][: len(said)].float(),
+                said.to(scores.device),
+                reduction="sum",
+            )
+            for scores, start, said in zip(logits, starts, targets, strict=True)
+        ]
+        return torch.stack(nats), list(map(len, targets))
+
+    def _keys(self, batch: Batch) -> Tensor:
+        return torch.tensor(np.asarray(batch["keys"], np.int64), device=self.network.device)
+
+    @property
+    def _padding(self) -> int:
+        known = (self.tokenizer.pad_token_id, self.tokenizer.eos_token_id, 0)
+        return next(token for token in known if token is not None)
+
+    def _padded(self, rows: Sequence[Mapping[str, Tensor]], side: str) -> dict[str, Tensor]:
+        rows = [{**row, "attention_mask": torch.ones_like(row["input_ids"])} for row in rows]
+        return self.on_device(
+            {
+                name: torch.nn.utils.rnn.pad_sequence(
+                    [row[name] for row in rows], True, self._padding * (name == "input_ids"), side
+                )
+                for name in rows[0]
+            }
+        )
+
+    def _room(self, tokens: int) -> int:
+        """How many more tokens the model can take."""
+        config = self.network.config.get_text_config(decoder=True)
+        limit = getattr(config, "max_position_embeddings", None) or 10**6
+        if tokens > limit:
+            raise UserError(
+                f"{self.name} reads {limit:,} tokens at most, and a prompt or sentence has "
+                f"{tokens:,}; put each sentence on a line of its own"
+            )
+        return limit - tokens
+
+    def _utterance(self, tokens: list[int]) -> tuple[list[str], bool]:
+        """Its words, and whether it has ended."""
+        stops = np.ravel(self.network.generation_config.eos_token_id).tolist()
+        stops += [self.tokenizer.eos_token_id, self.tokenizer.sep_token_id]
+        length = next((place for place, token in enumerate(tokens) if token in stops), None)
+        text = self.tokenizer.decode(tokens[:length], skip_special_tokens=True).lstrip()
+        end = _END.search(text)
+        return text[: end and end.end()].split(), bool(end) or length is not None
+
+
+class LanguageModel(Decoder):
+    """Like a run's, it samples its words even when intact."""
+
+    sees = False
+    abilities = {"describe": True, "surprisal": False}  # noqa: RUF012
+    temperature = 1.0
+
+    def context(self, batch: Batch, call: Call) -> tuple[list[dict[str, Tensor]], dict[str, Any]]:
+        tokenizer, config = self.tokenizer, self.network.config
+        known = (tokenizer.bos_token_id, config.bos_token_id, tokenizer.eos_token_id, 0)
+        start = next(each for each in known if each is not None and each < config.vocab_size)
+        prompt = tokenizer.encode(self.setup.prompt or "", add_special_tokens=False)
+        return [{"input_ids": torch.tensor([start, *prompt])}] * len(batch["keys"]), {}
