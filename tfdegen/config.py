@@ -150,23 +150,27 @@ class Namer(schema.Settings):
 
     meaning_size: Count = 256
     # A meaning shares this much of each of this many nearest words' own.
-    neighbors: Count = 20
-    neighbor_weight: Amount = 0.2
+    neighbors: Count = 24
+    neighbor_weight: Amount = 0.17
     # The activation that a word gains from each unit of its log frequency.
-    frequency_weight: Annotated[float, Field(gt=0)] = 0.06
+    frequency_weight: Annotated[float, Field(gt=0)] = 0.09
     # The gain of the feedback from sounds to words.
     feedback: Amount = 0.3
     # A word is said only if its activation is above `threshold`, and leads the next by `margin`.
-    threshold: Amount = 0.5
+    threshold: Amount = 1.4
     margin: Amount = 0.001
-    # By how many phonemes another form must match better than the chosen word's, to displace it.
-    form_advantage: Amount = 0.1
+    # The size of a phoneme's vector in a plan, and how much of that a stored form has.
     phoneme_size: Count = 16
+    form_size: Count = 8
     cell: Literal["gru", "lstm"] = "gru"
     units: Count = 64
     train_dropout: Rate = 0.0
-    # The most noise that a plan has in training, as a strength of the `noise` lesion.
+    # The largest deviation of the noise on a plan in training.
     plan_noise: Amount = 1.6
+
+    def __post_init__(self) -> None:
+        if self.form_size > self.phoneme_size:
+            raise ValueError("form_size cannot be more than phoneme_size")
 
 
 @dataclasses.dataclass(frozen=True)

@@ -7,4 +7,3 @@ training:
   decay: cosine
   evaluate_every: 500
   patience: null
-  monitor: phoneme_loss

@@ -27,16 +27,19 @@ class Namer(Network):
         f = [feedback](softmax(d / 0.05) S Sᵀ)
         a = [words](d + g f (1 − d) + r)
 
-    The resting levels r are learnt. The most active word wins, unless it is under a threshold or
-    level with the next, when nothing is said.
+    The resting levels r are learnt, and average 1. The most active word wins, unless it is under a
+    threshold or level with the next, when nothing is said.
 
-    Retrieval. The word's form is a vector for each phoneme. It is fed back to the stored forms,
-    and one that matches [sound_form](form) better than the word's own takes its place.
+    Retrieval. The word's form is a coarse vector for each phoneme. It is fed back to the stored
+    forms, and one that is nearer to [sound_form](form) than the word's own takes its place.
 
-    Articulation. A recurrent cell says the form, one phoneme at a time:
+    Articulation. A finer vector for each phoneme makes a plan, which a recurrent cell says:
 
-        hₜ = [state](cell([sound_plan](formₜ), embedding(phonemeₜ₋₁), hₜ₋₁))
+        hₜ = [state](cell([sound_plan](plan)ₜ, embedding(phonemeₜ₋₁), hₜ₋₁))
         phonemeₜ = argmax([output](hₜ) W + b)
+
+    The slots after a word's end are empty. Noise is in proportion to the activity at its site, so a
+    long word gets more of it on each phoneme.
 
     Args:
         settings: its sizes and constants.
@@ -70,8 +73,8 @@ class Namer(Network):
             "meaning": Site(self.settings.meaning_size, [self.meanings]),
             "feedback": Site(words, [self.sounds]),
             "words": Site(words, [self.kernel]),
-            "sound_form": Site(slots * size),
-            "sound_plan": Site(size, [self.cell.kernel]),
+            "sound_form": Site(slots * self.settings.form_size),
+            "sound_plan": Site(slots * size, [self.cell.kernel]),
             "state": Site(units, self.cell.recurrent_kernels),
             "output": Site(units, matrices(self.readout)),
         }
@@ -87,7 +90,7 @@ class Namer(Network):
         drive = hooks("meaning", meanings) @ self.kernel
         sounds = tf.nn.softmax(drive / _SPREAD_TEMPERATURE) @ self.sounds
         feedback = hooks("feedback", tf.matmul(sounds, self.sounds, transpose_b=True))
-        resting = settings.frequency_weight * (self.log_prior - tf.reduce_mean(self.log_prior))
+        resting = 1 + settings.frequency_weight * (self.log_prior - tf.reduce_mean(self.log_prior))
         active = hooks("words", drive + settings.feedback * feedback * (1 - drive) + resting)
         best, winners = tf.math.top_k(active, 2)
         is_clear = (best[:, 0] > settings.threshold) & (best[:, 0] - best[:, 1] > settings.margin)
@@ -98,19 +101,23 @@ class Namer(Network):
         forms = tf.gather(self.forms, tf.maximum(words, 0))
         return tf.where(words[:, None] == NO_WORD, END, forms)
 
+    def filled(self, forms: tf.Tensor) -> tf.Tensor:
+        """[N, slots]: 1 for each phoneme and for the end, and 0 after that."""
+        return tf.sequence_mask(tf.math.count_nonzero(forms, 1) + 1, forms.shape[1], tf.float32)
+
     def intruder(self, forms: tf.Tensor, hooks: Hooks) -> tf.Tensor:
         """For [N, slots] phonemes: the word whose form displaces them, or `NO_WORD`."""
-        width = self.sites()["sound_form"].units
-        own, stored = (tf.reshape(self._plan(each), [-1, width]) for each in (forms, self.forms))
+        own, stored = (self._code(each, self.settings.form_size) for each in (forms, self.forms))
         heard = hooks("sound_form", own)
-        best, words = tf.math.top_k(tf.matmul(heard, stored, transpose_b=True))
-        advantage = self.settings.form_advantage * self.settings.phoneme_size
-        is_displaced = best[:, 0] > tf.reduce_sum(heard * own, 1) + advantage
+        # Half the squared distance, negated, less the part that is the same for every form.
+        nearness = tf.matmul(heard, stored, transpose_b=True) - tf.reduce_sum(stored**2, 1) / 2
+        best, words = tf.math.top_k(nearness)
+        is_displaced = best[:, 0] > tf.reduce_sum((heard - own / 2) * own, 1)
         return tf.where(is_displaced & (forms[:, 0] != END), words[:, 0], NO_WORD)
 
     def articulate(self, forms: tf.Tensor, hooks: Hooks) -> tf.Tensor:
         """[N, slots] phonemes to those that are said, in the same shape."""
-        plan, count, slots = self._plan(forms), tf.shape(forms)[0], self.forms.shape[1]
+        plan, count, slots = self._plan(forms, hooks), tf.shape(forms)[0], self.forms.shape[1]
 
         def say(
             step: tf.Tensor, rows: tf.Tensor, last: tf.Tensor, states: list, said: tf.Tensor
@@ -140,11 +147,11 @@ class Namer(Network):
         """
         variance = self.settings.frequency_weight
         drive = hooks("meaning", meanings + variance**0.5 * normal) @ self.kernel
-        return hooks("words", drive) / variance + self.log_prior
+        return hooks("words", drive + 1) / variance + self.log_prior
 
     def phoneme_logits(self, forms: tf.Tensor, noise: tf.Tensor, hooks: Hooks) -> tf.Tensor:
         """For training: [N, steps, phonemes] given the right phonemes so far, and a noisy plan."""
-        plan, count = self._plan(forms) + noise, tf.shape(forms)[0]
+        plan, count = self._plan(forms, hooks) + noise, tf.shape(forms)[0]
         previous = tf.pad(forms, [(0, 0), (1, 0)], constant_values=END)
         states, logits = self._first_states(count), []
         for step in range(forms.shape[1]):
@@ -152,10 +159,19 @@ class Namer(Network):
             logits.append(scores)
         return tf.stack(logits, 1)
 
-    def _plan(self, forms: tf.Tensor) -> tf.Tensor:
-        """Each phoneme's vector has a root mean square of 1, so training cannot outgrow noise."""
-        vectors = tf.math.l2_normalize(self.phoneme_vectors, 1) * self.settings.phoneme_size**0.5
-        return tf.gather(vectors, forms)
+    def _code(self, forms: tf.Tensor, size: int) -> tf.Tensor:
+        """[N, slots × size]: the first `size` values of each phoneme's vector, and of the end's.
+
+        Each has a root mean square of 1, so that training cannot outgrow the noise.
+        """
+        vectors = tf.math.l2_normalize(self.phoneme_vectors[:, :size], 1) * size**0.5
+        code = tf.gather(vectors, forms) * self.filled(forms)[:, :, None]
+        return tf.reshape(code, [-1, self.forms.shape[1] * size])
+
+    def _plan(self, forms: tf.Tensor, hooks: Hooks) -> tf.Tensor:
+        size = self.settings.phoneme_size
+        plan = hooks("sound_plan", self._code(forms, size))
+        return tf.reshape(plan, [-1, self.forms.shape[1], size])
 
     def _first_states(self, count: tf.Tensor) -> list[tf.Tensor]:
         return [tf.zeros([count, self.cell.units])] * self.cell.state_count
@@ -170,7 +186,7 @@ class Namer(Network):
         step: tf.Tensor | int,
     ) -> tuple[tf.Tensor, list[tf.Tensor]]:
         heard = tf.gather(self.embeddings, last)
-        inputs = tf.concat([hooks("sound_plan", planned, rows, step), heard], 1)
+        inputs = tf.concat([planned, heard], 1)
         states = self.cell.step(
             self.cell.project(inputs), states, lambda state: hooks("state", state, rows, step)
         )

@@ -53,11 +53,14 @@ class Naming(Task):
         words = np.searchsorted(self._cumulative, noun * self._cumulative[-1]).astype(np.int32)
         others = self._other_forms[(other * len(self._other_forms)).astype(int)]
         forms = np.where(kind[:, None] < _OTHER_WORDS, others, self.network.forms[words])
-        return {"words": words, "forms": forms, "keys": positions}
+        weights = np.ones(len(words), np.float32)
+        return {"words": words, "forms": forms, "weights": weights, "keys": positions}
 
     def labelled(self, split: str, rows: np.ndarray) -> Batch:
+        """Weighted by frequency, so that the loss is the one that training lowers."""
         stimuli = self.data.stimuli(split, rows)
-        return {**stimuli, "forms": self.network.forms[stimuli["words"]]}
+        weights = np.array(self.data.frequencies, np.float32)[stimuli["words"]]
+        return {**stimuli, "forms": self.network.forms[stimuli["words"]], "weights": weights}
 
     def losses(self, batch: Tensors, hooks: Hooks, training: bool) -> Totals:
         network, model, forms = self.network, self.config.model, batch["forms"]
@@ -72,13 +75,17 @@ class Naming(Task):
         losses = tf.nn.sparse_softmax_cross_entropy_with_logits(
             forms, network.phoneme_logits(forms, noise, hooks)
         )
-        said = tf.sequence_mask(tf.math.count_nonzero(forms, 1) + 1, nouns.SLOTS, tf.float32)
-        parts = {
-            "word_loss": tf.reduce_sum(word_loss),
-            "phoneme_loss": tf.reduce_sum(losses * said),
+        phoneme_loss = tf.reduce_sum(losses * network.filled(forms), 1)
+        each = {
+            "loss": word_loss + phoneme_loss,
+            "word_loss": word_loss,
+            "phoneme_loss": phoneme_loss,
         }
-        totals = {"loss": sum(parts.values()), **parts}
-        return {name: (total, tf.size(word_loss)) for name, total in totals.items()}
+        weights = batch["weights"]
+        return {
+            name: (tf.reduce_sum(loss * weights), tf.reduce_sum(weights))
+            for name, loss in each.items()
+        }
 
     def abilities(self) -> dict[str, Ability]:
         return {
