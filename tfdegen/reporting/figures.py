@@ -172,7 +172,8 @@ def heat_map(
     bar.ax.tick_params(labelsize=medium.text - 1)
     luminance = np.asarray(image.to_rgba(cells))[..., :3] @ [0.299, 0.587, 0.114]
     for (row, column), value in np.ndenumerate(cells.filled(np.nan)):
-        text = "n/a" if math.isnan(value) else f"{value:z.{digits if abs(value) < 10 else 0}f}"
+        shown = digits if abs(value) < (furthest or 100) else 0
+        text = "n/a" if math.isnan(value) else f"{value:z.{shown}f}"
         color = "white" if luminance[row, column] < 0.5 else "black"
         axes.text(column, row, text, ha="center", va="center", color=color, size=medium.text - 1)
     axes.set_xticks(range(len(column_labels)), list(map(literal, column_labels)))

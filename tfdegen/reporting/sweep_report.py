@@ -96,8 +96,8 @@ def write_sweep(
             for part in (parts if len(parts) > 1 or by_severity else [])
         ],
         maps=[figures.save(each, output_dir / f"map_{n}.png") for n, each in enumerate(maps, 1)],
-        matched=matched and tables.build(matched, _leading(matched, _MATCHED), main),
-        differences=differences and tables.build(differences, _leading(differences, _PAIR), main),
+        matched=matched and _derived_table(matched, _MATCHED, table, main),
+        differences=differences and _derived_table(differences, _PAIR, table, main),
         comparison=paper.side_by_side(shown),
         other_table=table_of(shown, others),
         other_curves=others and figures.encode(draw(series, others)()),
@@ -131,8 +131,13 @@ def summary_table(rows: Sequence[Row]) -> str:
     return tables.as_text(tables.build(rows, _labels(rows), divide(rows)[0], intervals=False))
 
 
-def _leading(rows: Sequence[Row], labels: Mapping[str, str]) -> dict[str, str]:
-    return {"run": "Run", **labels} if len({row["run"] for row in rows}) > 1 else dict(labels)
+def _derived_table(
+    rows: Sequence[Row], labels: Mapping[str, str], first: tables.Table, measures: Sequence[str]
+) -> tables.Table:
+    """With the measures of the `first` table, under the same headers."""
+    labels = {"run": "Run", **labels} if len({row["run"] for row in rows}) > 1 else labels
+    headers = [*labels.values(), *first.headers[first.label_columns :]]
+    return dataclasses.replace(tables.build(rows, labels, measures), headers=headers)
 
 
 def divide(rows: Sequence[Row]) -> tuple[list[str], list[str]]:

@@ -99,7 +99,7 @@ def infer(
                 else:
                     margins[:] = _percentile_margins(resampled.get(name), value, count)
                 patient, run = (
-                    _skewed(_student_margin(_finite(left_out.get(name))), value, bounds)
+                    _cluster_margins(_finite(left_out.get(name)), value, bounds, len(images))
                     for left_out in (by_patient, by_run)
                 )
                 margins = np.hypot((np.maximum if nested else np.hypot)(margins, patient), run)
@@ -231,14 +231,19 @@ def _student_margin(left_out: np.ndarray | None) -> float:
         return special.stdtrit(freedom, 1 - _TAIL) * np.sqrt(freedom * left_out.var())
 
 
-def _skewed(margin: float, value: float, bounds: Pair) -> np.ndarray:
-    """A share's margins hold those on the scale of log odds too.
+def _cluster_margins(
+    left_out: np.ndarray | None, value: float, bounds: Pair, observations: int
+) -> np.ndarray:
+    """Student's. For a share, the spread beyond chance is also taken on the scale of log odds.
 
     Near 0 or 1, a few patients seldom include the one who has most of the exceptions.
     """
-    if bounds != SHARE or not 0 < value < 1:
+    margin = _student_margin(left_out)
+    if left_out is None or not margin or bounds != SHARE or not 0 < value < 1:
         return np.full(2, margin)
-    ends = special.expit(special.logit(value) + np.array([-1, 1]) * margin / (value - value**2))
+    variance, binomial = (len(left_out) - 1) * left_out.var(), value * (1 - value)
+    beyond_chance = margin * math.sqrt(max(1 - binomial / observations / variance, 0))
+    ends = special.expit(special.logit(value) + np.array([-1, 1]) * beyond_chance / binomial)
     return np.maximum(np.abs(ends - value), margin)
 
 
