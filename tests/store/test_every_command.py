@@ -273,8 +273,9 @@ def test_any_history_ends_as_a_fresh_folder_or_is_refused(name, seed, tmp_path, 
         history.append(f"plant {path.relative_to(out)}")
 
     first, second = chance.sample([FIRST, other], 2)
-    steps = [(first, True), (first, False), (second, True), (second, False), (first, False)]
-    for variant, is_killed in steps[:1] + chance.sample(steps[1:], 4):
+    steps = [(first, False), (second, True), (second, False)]
+    steps += chance.choices([*steps, (first, True)], k=min(seed, 3))
+    for variant, is_killed in [(first, True), *chance.sample(steps, len(steps))]:
         for folder in [out, *(each for each in out.glob("[!.]*") if each.is_dir())]:
             plant(folder / chance.choice(["notes.txt", "filled.csv", ".partial-x"]))
         if chance.random() < 0.15 and name != "export":
