@@ -43,7 +43,7 @@ def export(
     # Each export is a new version, so none depends on those before it.
     with (
         folders.claim(export_dir, "export", {}) as folder,
-        weight_lesions.lesioned(built_in, model.sites()),
+        weight_lesions.assigned(weight_lesions.changed(built_in, model.sites())),
     ):
         version = str(max(exports.versions(export_dir), default=0) + 1)
         with folder.replacing(version) as temporary:
