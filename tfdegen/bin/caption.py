@@ -10,7 +10,7 @@ ARGUMENTS = "IMAGE..."
 
 
 def define_flags(values: flags.FlagValues) -> None:
-    options.define(values, "workdir", "beam_size", "weights", *options.LESION)
+    options.define(values, "workdir", "beam_size", "weights", "pronouncer", *options.LESION)
 
 
 def run(values: flags.FlagValues, arguments: list[str]) -> None:
@@ -24,6 +24,13 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
 
     from tfdegen.jobs.caption import caption
 
-    captions = caption(workdir, paths, lesion, beam_size=values.beam_size, weights=values.weights)
+    captions = caption(
+        workdir,
+        paths,
+        lesion,
+        beam_size=values.beam_size,
+        weights=values.weights,
+        pronouncer=options.path(values.pronouncer),
+    )
     for number, text in captions:
         print(f"{printable(as_typed.get(paths[number], paths[number]))}\t{text}", flush=True)

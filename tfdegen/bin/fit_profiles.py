@@ -33,18 +33,21 @@ def define_flags(values: flags.FlagValues) -> None:
 
 
 def run(values: flags.FlagValues) -> None:
+    from tfdegen.fitting.profiles import read_profiles
     from tfdegen.formats.tables import Choice
-    from tfdegen.jobs.fit_profiles import Fitter, default_lesions
+    from tfdegen.jobs.fit_profiles import fit_profiles
     from tfdegen.lesion import choose
-    from tfdegen.scoring.naming.profiles import read_profiles
 
     if values.free and values["strengths"].present:
         raise UserError("give --strengths or --free, not both")
-    profiles = read_profiles(Path(values.profiles), Choice.parse("--columns", values.columns))
-    free = choose(values.free, None, None) if values.free else None
-    fitter = Fitter(Path(values.workdir), list(free or default_lesions(values.strengths, profiles)))
-    results = fitter.fit(profiles)
-    page = fitter.write_report(results, Path(values.output_dir)) if values.output_dir else None
+    output_dir = options.path(values.output_dir)
+    results = fit_profiles(
+        Path(values.workdir),
+        read_profiles(Path(values.profiles), Choice.parse("--columns", values.columns)),
+        strengths=values.strengths,
+        free=choose(values.free, None, None).lesions if values.free else (),
+        output_dir=output_dir,
+    )
     if values.json:
         binary.print_json(results)
         return
@@ -53,4 +56,5 @@ def run(values: flags.FlagValues) -> None:
 
     print(tables.as_text(naming_report.fit_table(results["patients"])), end="\n\n")
     print(tables.as_text(naming_report.mean_table(results)))
-    print(f"\nThe report is {page}" if page else "\n--output_dir writes a report.")
+    if output_dir:
+        print(f"\nThe report is {output_dir / naming_report.PAGE}")

@@ -28,35 +28,34 @@ def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_string(
         "profiles", None, "Also write each sitting's counts to this new file, for fit.", values
     )
-    options.define(values, *options.LESION, "columns", "json")
+    options.define(values, "model", "prompt", "dtype", *options.LESION, "columns", "json")
 
 
 def run(values: flags.FlagValues, arguments: list[str]) -> None:
     from tfdegen.formats.tables import Choice
     from tfdegen.jobs import name
+    from tfdegen.reporting import tables
+    from tfdegen.store import files
 
-    if bool(values.workdir) == bool(values.responses):
-        raise UserError("give --workdir to test a network, or else --responses to score a table")
+    if sum(map(bool, (values.workdir, values.model, values.responses))) != 1:
+        raise UserError("give --workdir or --model to test one, or --responses to score a table")
     if values.profiles and Path(values.profiles).exists():
         raise UserError(f"{values.profiles} exists and would be lost; give --profiles a new file")
     lesion = options.lesion(values)
     if values.responses:
         if values.pictures or not lesion.is_intact:
-            raise UserError("--pictures and --lesion are for a network; leave out --responses")
+            raise UserError("--pictures and --lesion are for a model; leave out --responses")
         choice = Choice.parse("--columns", values.columns)
-        responses, notes = name.score_table(Path(values.responses), choice, values.ipa), []
+        summary = name.score(Path(values.responses), choice, values.ipa)
     else:
-        workdir = options.trained(values.workdir)
-
-        from tfdegen import models
-
-        model = models.load(workdir)
-        responses, notes = name.examine(model, options.path(values.pictures), lesion), model.notes()
-    summary = name.summarize(responses)
+        asked = {"prompt": values.prompt} if values.prompt else {}
+        summary = name.name(
+            options.model(values), lesion, pictures=options.path(values.pictures), **asked
+        )
     if values.profiles:
-        name.write_profiles(Path(values.profiles), summary)
+        files.write_text(Path(values.profiles), tables.as_csv(summary["profiles"]))
     if values.json:
-        binary.print_json(summary | ({"notes": notes} if notes else {}))
+        binary.print_json(summary)
     else:
         _print(summary)
 

@@ -81,6 +81,11 @@ _FLAGS: dict[str, Callable[..., object]] = {
     ),
     "captions": partial(_string, help="For --model, the captions of the images in --data_dir."),
     "image_list": partial(_string, help="For --model, a file that names the only images to use."),
+    "pronouncer": partial(
+        _string,
+        help="A run of clinic/naming that says the captions aloud. It adds the sites sound_form "
+        "and sound_plan, where a lesion makes jargon.",
+    ),
     "json": partial(flags.DEFINE_bool, default=False, help="Print one JSON object."),
 }
 LESION = ("inference_dropout", "lesion", "seed")
@@ -103,7 +108,7 @@ def define_model(values: flags.FlagValues) -> None:
         "set, or transcripts or text.",
         values,
     )
-    define(values, "model", *_OF_A_MODEL)
+    define(values, "model", "pronouncer", *_OF_A_MODEL)
 
 
 def model_setup(values: flags.FlagValues) -> dict[str, Any]:
@@ -125,11 +130,26 @@ def has_model(values: flags.FlagValues) -> bool:
 
 def model(values: flags.FlagValues, evaluation: str | None = None) -> "Path | Model":
     """The run's folder, or the model that `--model` names, set up for that evaluation."""
-    if not has_model(values):
-        return trained(values.workdir)
+    source = _opened(values, evaluation) if has_model(values) else trained(values.workdir)
+    return pronounced(values, source)
+
+
+def pronounced(values: flags.FlagValues, source: "Path | Model") -> "Path | Model":
+    """Followed by the network of `--pronouncer`, if that was given."""
+    if not getattr(values, "pronouncer", None):
+        return source
+    pronouncer = trained(values.pronouncer)
+
+    from tfdegen import models
+    from tfdegen.models.pronounced import Pronounced
+
+    return Pronounced(models.load(source, path(values.data_dir)), models.load(pronouncer))
+
+
+def _opened(values: flags.FlagValues, evaluation: str | None) -> "Model":
     from tfdegen import models
 
-    setup = model_setup(values) | {"data_dir": values.data_dir}
+    setup = model_setup(values) | {"data_dir": getattr(values, "data_dir", None)}
     setup |= {name: path(setup.get(name)) for name in ("data_dir", "captions", "image_list")}
     # The prints of a user's function would spoil --json.
     with contextlib.redirect_stdout(sys.stderr):

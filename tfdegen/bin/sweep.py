@@ -39,6 +39,8 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
         if options.has_model(values)
         else list(map(options.trained, grids.find(map(Path, values.workdir))))
     )
+    if values.workdir:
+        workdirs = [options.pronounced(values, each) for each in workdirs]
 
     from tfdegen.jobs.sweep import sweep
     from tfdegen.reporting.sweep_report import summary_table

@@ -126,7 +126,16 @@ def utterances(
         evaluation.corrections(answers, examination.model),
         [verdict for _, verdict in evaluation.statements(answers)],
     )
-    return [chat.Utterance(*fields) for fields in zip(*columns, strict=True)]
+    said = [chat.Utterance(*fields) for fields in zip(*columns, strict=True)]
+    if "paraphasias" not in answers:
+        return said
+    return list(map(_with_paraphasias, said, answers["intended"], answers["paraphasias"]))
+
+
+def _with_paraphasias(said: chat.Utterance, intended: str, codes: str) -> chat.Utterance:
+    found = {place: code for place, code in enumerate(codes.split()) if code != "-"}
+    targets = {**said.targets, **{place: intended.split()[place] for place in found}}
+    return dataclasses.replace(said, targets=targets, codes=found)
 
 
 def scores(examination: Examination, answers: Answers) -> dict[str, float | None]:

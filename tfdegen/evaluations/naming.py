@@ -1,7 +1,7 @@
 """The model names things aloud, and each response is put in a category of the naming test."""
 
 import functools
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from tfdegen.evaluations.evaluation import Evaluation, Predict, Statement, regis
 from tfdegen.models import Model, Outputs
 from tfdegen.scoring import measures
 from tfdegen.scoring.answers import Answers
-from tfdegen.scoring.naming import scorer
+from tfdegen.scoring.naming import responses
 
 _ERRORS = {
     "semantic": "a word related to the target in meaning only",
@@ -37,26 +37,17 @@ class Naming(Evaluation):
 
     def mark(self, outputs: Outputs, places: np.ndarray, model: Model, thorough: bool) -> Outputs:
         targets = self.data.sentences(self.split, self.rows[places])
-        scored = score_phonemes(targets, outputs["phonemes"])
-        categories = np.array([each.category for each in scored], object)
-        responses = np.array([each.word for each in scored], object)
-        return {
-            "response": responses,
-            "naming_category": categories,
-            "right": categories == "correct",
-        }
+        scored = list(map(responses.from_phonemes, targets, outputs["phonemes"]))
+        said, found = (
+            np.array([each[key] for each in scored], object) for key in ("response", "category")
+        )
+        return {"response": said, "naming_category": found, "right": found == "correct"}
 
     def norms(self, slow: bool) -> Mapping[str, Any]:
         return {"chance": {"accuracy": 0.0}}
 
     def statements(self, answers: Answers) -> list[Statement]:
         return list(zip(answers["response"], answers["naming_category"], strict=True))
-
-
-def score_phonemes(targets: Iterable[str], said: Iterable[str]) -> list[scorer.Scored]:
-    """`said` is a network's `phonemes`: for each target, ARPAbet with spaces between."""
-    pairs = zip(targets, said, strict=True)
-    return [scorer.score_sounds(target, tuple(sounds.split())) for target, sounds in pairs]
 
 
 def _is_in(category: str, answers: Answers) -> np.ndarray:

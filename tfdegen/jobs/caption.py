@@ -11,6 +11,7 @@ from tfdegen.errors import UserError
 from tfdegen.images import encoding, loading
 from tfdegen.images.decoding import fingerprint
 from tfdegen.lesion import Lesions
+from tfdegen.models.pronounced import Pronounced
 from tfdegen.tasks.decoder import CaptionerTask
 
 
@@ -21,12 +22,14 @@ def caption(
     *,
     beam_size: int = 1,
     weights: str | None = None,
+    pronouncer: Path | None = None,
 ) -> Iterator[tuple[int, str]]:
     """Yields each file's index and caption. Files that fail are named in an error at the end."""
-    model = models.load_run(workdir)
-    task = model.task
+    run = models.load_run(workdir)
+    task = run.task
     if not isinstance(task, CaptionerTask):
         raise UserError(f"{workdir} is a run of '{task.config.task}', which captions no images")
+    model = Pronounced(run, models.load(pronouncer)) if pronouncer else run
     model.check(lesion, beam_size)
     see, _ = task.image_input(weights, portable=False)
 

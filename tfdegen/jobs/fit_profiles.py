@@ -1,180 +1,53 @@
 """Finds the lesions under which a naming network responds most like each patient."""
 
-import contextlib
-import functools
-import sys
-import zipfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import numpy as np
-
-from tfdegen import plugins
 from tfdegen.errors import UserError
-from tfdegen.formats import schema
+from tfdegen.fitting.profiles import Fitter, Profile, default_lesions
 from tfdegen.lesion import Lesion, choose
-from tfdegen.scoring.naming import CATEGORIES, rivals
-from tfdegen.scoring.naming.grids import Fit, Grid, of_attempts
-from tfdegen.scoring.naming.profiles import Profile
-from tfdegen.store import files
-from tfdegen.store.folder import claim, digest
-from tfdegen.store.runs import Run
+from tfdegen.store.folder import claim
 
-if TYPE_CHECKING:
-    from tfdegen.models import Model
-
-# By the number of strengths. With two, the sites of sound share one.
-_NOISY_SITES = {2: ("words", "sound_*"), 3: ("words", "sound_form", "sound_plan")}
-_OMITTING = Lesion("attenuation", site="words")
 _MOST_REPORTED = 1000
 
 
-class Fitter:
-    """One run's grid for some lesions. TensorFlow is loaded only if the network must speak.
+def fit_profiles(
+    workdir: Path,
+    profiles: Sequence[Profile],
+    *,
+    strengths: int = 2,
+    free: Sequence[Lesion] = (),
+    output_dir: Path | None = None,
+) -> dict[str, Any]:
+    """Fits each profile. The first call for a run and its lesions simulates their grid.
 
     Args:
         workdir: a run of the naming task.
-        free: the lesions whose strengths are fitted.
+        profiles: as `read_profiles` gives them.
+        strengths: 2 or 3. Profiles with omissions free one more.
+        free: lesions whose strengths are fitted, in place of the usual ones.
+        output_dir: for a report, in which each simulated patient takes the test.
+
+    Returns:
+        Each profile's fit beside its rivals', under `patients`, and each model's `mean_rmsd`.
     """
+    fitter = Fitter(workdir, free or default_lesions(strengths, profiles))
+    if not output_dir:
+        return fitter.fit(profiles)
+    if len(profiles) > _MOST_REPORTED:
+        raise UserError(f"a report shows up to {_MOST_REPORTED:,} profiles; use --json instead")
+    from tfdegen.evaluations import naming_test
+    from tfdegen.reporting import naming_report
 
-    def __init__(self, workdir: Path, free: Sequence[Lesion]) -> None:
-        self.run, self.free = Run.open_trained(workdir), list(free)
-        if self.run.config.task != "naming":
-            raise UserError(
-                f"{workdir} is a run of '{self.run.config.task}'; give one of clinic/naming"
-            )
-        if len({lesion.label for lesion in free}) < len(free):
-            raise UserError("--free names one lesion twice; give each once")
-        for lesion in free:
-            if lesion.schedule == "patient" or lesion.units:
-                raise UserError(
-                    f"{lesion.label} does not grow with its strength, so cannot be fitted; name no "
-                    "units, and give schedule=progressive in place of patient"
-                )
-
-    @functools.cached_property
-    def model(self) -> "Model":
-        from tfdegen import models
-
-        return models.load(self.run.folder)
-
-    @functools.cached_property
-    def identity(self) -> str:
-        """Changes with the weights, the lesions, and the rules and lists of the scorer."""
-        scoring = sorted(Path(rivals.__file__).parent.glob("*.*"))
-        return digest(
-            [
-                files.sha256(self.run.best_checkpoint),
-                schema.as_document(self.run.config),
-                [
-                    [each.label, each.seed, plugins.identity(each.definition.function)]
-                    for each in self.free
-                ],
-                [files.sha256(path) for path in scoring],
-            ]
-        )
-
-    @functools.cached_property
-    def grid(self) -> Grid:
-        path = self.run.naming_grid(self.identity)
-        with contextlib.suppress(OSError, ValueError, EOFError, zipfile.BadZipFile):
-            return Grid.load(path)
-        from tfdegen.evaluations import naming_grid
-
-        grid = naming_grid.simulate(self.model, self.free)
-        try:
-            with files.replacing(path) as temporary:
-                temporary.write_bytes(grid.to_bytes())
-        except OSError as error:
-            print(f"The grid was not kept for next time: {error}", file=sys.stderr)
-        return grid
-
-    def lesions(self, strengths: Sequence[float]) -> list[str]:
-        """As `--lesion` takes them."""
-        texts = []
-        for lesion, strength in zip(self.free, strengths, strict=True):
-            text = f"kind={lesion.kind},site={lesion.site},strength={round(float(strength), 4)}"
-            if lesion.schedule != lesion.definition.schedules[0]:
-                text += f",schedule={lesion.schedule}"
-            texts.append(text + (f",seed={lesion.seed}" if lesion.seed else ""))
-        return texts
-
-    def fit(self, profiles: Sequence[Profile]) -> dict[str, Any]:
-        """Each profile's fit beside its rivals', under `patients`, and each model's `mean_rmsd`."""
-        others = rivals.OtherPatients(profiles)
-        patients = [self._fit_one(profile, others) for profile in profiles]
-        errors = {"network": [each["rmsd"] for each in patients]} | {
-            name: [each["rivals"][name]["rmsd"] for each in patients if each["rivals"][name]]
-            for name in patients[0]["rivals"]
-        }
-        means = {
-            name: float(np.mean(each)) if len(each) == len(patients) else None
-            for name, each in errors.items()
-        }
-        notes = self.run.notes()
-        return {"patients": patients, "mean_rmsd": means, **({"notes": notes} if notes else {})}
-
-    def write_report(self, results: dict[str, Any], output_dir: Path) -> Path:
-        """Has each simulated patient take the test, and writes the page and its tables."""
-        from tfdegen.jobs.name import examine
-        from tfdegen.reporting import naming_report
-
-        if len(results["patients"]) > _MOST_REPORTED:
-            raise UserError(f"a report shows up to {_MOST_REPORTED:,} profiles; use --json instead")
-        inputs = {"network or lesions": self.identity, "profiles": results}
-        with claim(output_dir, "fit", inputs, naming_report.FILES) as folder:
-            responses = [
-                examine(self.model, None, choose(each["lesions"], None, None))
-                for each in results["patients"]
-            ]
-            with folder.staging() as staging:
-                naming_report.write(staging, str(self.run.folder), results, responses)
-        return output_dir / naming_report.PAGE
-
-    def _fit_one(self, profile: Profile, others: rivals.OtherPatients) -> dict[str, Any]:
-        ours, dell = self.grid.fit(profile), rivals.fit_dell(profile)
-        attempts = of_attempts(ours.predicted)
-        return {
-            "patient": profile.patient,
-            "visit": profile.visit,
-            "trials": profile.trials,
-            "observed": _by_category(profile.shares),
-            "predicted": _by_category(ours.predicted),
-            "predicted_of_attempts": _by_category(attempts),
-            "rmsd": float(profile.rmsd(ours.predicted if profile.has_omissions else attempts)),
-            "lesions": self.lesions(ours.strengths.tolist()),
-            "strengths": _strengths(self.grid.names, ours),
-            "rivals": {
-                "dell": {
-                    **(_rival(profile, dell.predicted) or {}),
-                    "strengths": _strengths(("s", "p"), dell),
-                },
-                "principal_components": _rival(profile, others.principal_components(profile)),
-                "accuracy_alone": _rival(profile, others.accuracy_alone(profile)),
-            },
-        }
-
-
-def default_lesions(strengths: int, profiles: Sequence[Profile]) -> list[Lesion]:
-    """Noise at two or three places and, if anyone omits, the weakening that makes omissions."""
-    omits = any(profile.has_omissions and profile.shares[-1] for profile in profiles)
-    return [Lesion("noise", site=site) for site in _NOISY_SITES[strengths]] + [_OMITTING] * omits
-
-
-def _by_category(shares: np.ndarray) -> dict[str, float]:
-    return dict(zip(CATEGORIES, shares.round(6).tolist(), strict=False))
-
-
-def _strengths(names: Sequence[str], fit: Fit) -> dict[str, dict[str, float]]:
-    rows = np.transpose([fit.strengths, fit.low, fit.high]).round(4).tolist()
-    return {
-        name: dict(zip(("value", "low", "high"), row, strict=True))
-        for name, row in zip(names, rows, strict=True)
-    }
-
-
-def _rival(profile: Profile, predicted: np.ndarray | None) -> dict[str, Any] | None:
-    if predicted is None:
-        return None
-    return {"predicted": _by_category(predicted), "rmsd": float(profile.rmsd(predicted))}
+    table = [[each.patient, each.visit, each.trials, each.shares.tolist()] for each in profiles]
+    inputs = {"weights or lesions": fitter.identity, "profiles": table}
+    with claim(output_dir, "fit", inputs, naming_report.FILES) as folder:
+        results = fitter.fit(profiles)
+        responses = [
+            naming_test.from_meanings(fitter.model, choose(each["lesions"], None, None))
+            for each in results["patients"]
+        ]
+        with folder.staging() as staging:
+            naming_report.write(staging, str(workdir), results, responses)
+    return results

@@ -26,6 +26,8 @@ class Model(abc.ABC):
     | `surprisal` | The same, and `sentences` | `surprisal` in nats, over `predicted` tokens |
     | `agree` | `images`, `sentences` | `agreement` |
     | `recognize` | `images` | `name` |
+    | `name` | `words` by number, or `recognized`, and `keys` | `phonemes` |
+    | `pronounce` | `forms` and `keys` | `phonemes` |
     | `play` | `images` of a target and distractors | `message`, `success` |
 
     Attributes:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tfdegen.formats.spoken import ENGLISH, repeats, spoken_words
 from tfdegen.reporting.tables import label
+from tfdegen.scoring.naming import paraphasias
 from tfdegen.store import files
 
 
@@ -15,7 +16,8 @@ class Utterance:
     """What was said of one picture.
 
     `cut` says that the word limit ended it. `targets` maps the place of a wrong word in
-    `text.split()` to the word that would have been right. `verdict` becomes a postcode.
+    `text.split()` to the word that would have been right. `verdict` becomes a postcode. `codes` has
+    CHAT's code for the error at some of those places; the others are semantic.
     """
 
     text: str
@@ -23,6 +25,7 @@ class Utterance:
     cut: bool = False
     targets: Mapping[int, str] = dataclasses.field(default_factory=dict)
     verdict: str | None = None
+    codes: Mapping[int, str] = dataclasses.field(default_factory=dict)
 
 
 def write_chat(
@@ -51,7 +54,9 @@ def _main_tier(utterance: Utterance) -> str:
     for place, target in utterance.targets.items():
         if spoken_words(tokens[place]) and (meant := " ".join(spoken_words(target))):
             index = len(spoken_words(" ".join(tokens[: place + 1]))) - 1
-            items[index] = f"{words[index]} [: {meant}] [* s:r]"
+            code = utterance.codes.get(place, "s:r")
+            form = "@n" if code in (paraphasias.NONWORD, paraphasias.NEOLOGISM) else ""
+            items[index] = f"{words[index]}{form} [: {meant}] [* {code}]"
     for repeated in repeats(words):
         if len(repeated) > 1:
             items[repeated[0]] = "<" + items[repeated[0]]

@@ -109,7 +109,7 @@ def _agreement(patients: Sequence[Fitted]) -> Figure:
         observed = [each["observed"][name] for each in patients]
         dell = [each["rivals"]["dell"]["predicted"][name] for each in patients]
         ours = [each[key][name] for each in patients]
-        axes.scatter(observed, dell, 18, "#d55e00", "x", label=_MODELS["dell"], linewidths=1)
+        axes.scatter(observed, dell, 18, "#d55e00", marker="x", label=_MODELS["dell"], linewidths=1)
         axes.scatter(observed, ours, 18, "#0072b2", label=_MODELS["network"], alpha=0.75)
         top = 1.05 * max(*observed, *dell, *ours, 0.05)
         axes.axline((0, 0), slope=1, color="#888888", linewidth=0.8, zorder=0)

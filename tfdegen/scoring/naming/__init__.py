@@ -1,4 +1,4 @@
-"""The picture-naming test: its scorer, patients' profiles, and the models fitted to them."""
+"""The picture-naming test: its words, and the scorer of responses to them."""
 
 # An attempt falls in one of the first six. Published profiles often leave omissions out.
 CATEGORIES = ("correct", "semantic", "formal", "mixed", "unrelated", "nonword", "omission")

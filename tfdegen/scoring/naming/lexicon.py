@@ -110,9 +110,11 @@ def singulars(word: str) -> frozenset[str]:
 
 
 def _heard(sounds: Sounds) -> str:
-    """Leaves out what transcribers and accents differ on: stress, cot and caught, ər and ɚ."""
+    """Leaves out what transcribers and accents differ on: stress, cot and caught, ər and ɚ, and
+    the schwa of a syllabic consonant."""
     text = " ".join(map(phonemes.bare, sounds)).replace("AH R", "ER").replace("ER R", "ER")
-    text = text.replace("ER AH L", "ER L")
+    text = text.replace("ER AH L", "ER L").replace("T SH", "CH").replace("D ZH", "JH")
+    text = re.sub(r"\b([BDFGKMNPSTVZ]|[CDJSTZ]H) ([LMN])$", r"\1 AH \2", text)
     return re.sub("AO(?! R)", "AA", text).replace("OW R", "AO R").replace("IY R", "IH R")
 
 

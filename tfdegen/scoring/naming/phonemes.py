@@ -26,7 +26,6 @@ _FROM_IPA = {symbol: name for name, symbol in _IPA.items()} | _table(
     "ε:EH ɩ:IH"
 )
 _IPA_SYMBOL = re.compile("|".join(sorted(_FROM_IPA, key=len, reverse=True)) + "|.")
-_SONORANTS = VOWELS | {"L", "R", "W", "Y"}
 _LETTERS = {name: name.lower() for name in _CONSONANTS} | _table(
     "AA:o AE:a AH:u AH0:a AO:aw AW:ow AY:igh EH:e ER:ur ER0:er EY:ay IH:i IY:ee OW:oh OY:oy UH:uu "
     "UW:oo DH:th HH:h JH:j"
@@ -65,7 +64,7 @@ def from_ipa(text: str) -> Sounds:
         ValueError: for a symbol that stands for no English phoneme.
 
     >>> from_ipa("ˈkæn.dl̩")
-    ('K', 'AE', 'N', 'D', 'AH0', 'L')
+    ('K', 'AE', 'N', 'D', 'L')
     """
     text = unicodedata.normalize("NFC", text.lower().replace("˞", "r"))
     symbols = "".join(each for each in text if unicodedata.category(each) == "Ll")
@@ -75,9 +74,6 @@ def from_ipa(text: str) -> Sounds:
         if plain not in _FROM_IPA:
             raise ValueError(f"'{symbol}' is not the IPA symbol of an English phoneme")
         sounds.append(_FROM_IPA[plain])
-    # CMUdict writes a syllabic consonant with a schwa before it.
-    if len(sounds) > 2 and sounds[-1] in ("L", "M", "N") and bare(sounds[-2]) not in _SONORANTS:
-        sounds.insert(-1, "AH0")
     return tuple(sounds)
 
 

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tfdegen.scoring.naming import ATTEMPTS, dell
-from tfdegen.scoring.naming.grids import Fit, of_attempts
-from tfdegen.scoring.naming.profiles import Profile
+from tfdegen.fitting.profiles import dell
+from tfdegen.fitting.profiles.grids import Fit, of_attempts
+from tfdegen.fitting.profiles.profile import Profile
+from tfdegen.scoring.naming import ATTEMPTS
 
 _COMPONENTS = 2
 

@@ -13,10 +13,10 @@ import numpy as np
 from tfdegen import progress
 from tfdegen.data import nouns
 from tfdegen.errors import UserError
+from tfdegen.fitting.profiles.grids import Grid
 from tfdegen.lesion import Lesion, sites
 from tfdegen.models import Model
 from tfdegen.scoring.naming import CATEGORIES, lexicon, scorer
-from tfdegen.scoring.naming.grids import Grid
 
 _STAGES = {
     "select": {"meaning", "feedback", "words"},
@@ -31,7 +31,7 @@ TRIALS, _OTHER_TRIALS = 64, 4
 _SILENCE, _NONWORD = CATEGORIES.index("omission"), CATEGORIES.index("nonword")
 
 
-def simulate(model: Model, lesions: Sequence[Lesion], trials: int = TRIALS) -> Grid:
+def simulate(model: Model, lesions: Sequence[Lesion], trials: int) -> Grid:
     """Runs the 175 test words, from their meanings.
 
     Args:

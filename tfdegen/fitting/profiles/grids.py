@@ -8,8 +8,8 @@ from typing import Self
 
 import numpy as np
 
+from tfdegen.fitting.profiles.profile import Profile
 from tfdegen.scoring.naming import ATTEMPTS
-from tfdegen.scoring.naming.profiles import Profile
 
 _FINE_CELLS = 150_000
 _MOST_SUBDIVISIONS = 8

@@ -15,8 +15,8 @@ from importlib import resources
 
 import numpy as np
 
+from tfdegen.fitting.profiles.grids import Grid
 from tfdegen.scoring.naming import ATTEMPTS
-from tfdegen.scoring.naming.grids import Grid
 
 # The values of s and p at which `dell.csv` holds the model's responses. Healthy is 0.04.
 WEIGHTS = np.r_[np.arange(1, 36, 2), 38, 42, 46, 52, 60, 70] / 1000
