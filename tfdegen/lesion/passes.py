@@ -49,11 +49,10 @@ def identify(inputs: Iterable[tuple[Array, Array | None]]) -> Array:
 
 
 def _digest(values: Array, mask: Array | None) -> Array:
+    """Linear, so that it is cheap for pixels, and blank images that pad a batch add nothing."""
     ops = operations(values)
-    steps = 1 if mask is None else ops.shape(mask)[1]
+    steps = ops.shape(values)[1] if len(values.shape) > 1 else 1
     bits = ops.reshape(ops.bits(ops.cast(values, ops.float32)), (ops.length(values), steps, -1))
-    # Linear, so that it is cheap for pixels and blank images that pad a batch add nothing.
-    digests = ops.sum(bits * mix(ops.arange(ops.shape(bits)[2])), 2)
-    if mask is None:
-        return digests[:, 0]
-    return ops.sum(mix(digests, positions_of(mask)) * ops.cast(mask, ops.int64), 1)
+    digests = ops.sum(bits * (mix(ops.arange(ops.shape(bits)[2])) | 1), 2)
+    real = digests * 0 + 1 if mask is None else ops.cast(mask, ops.int64)
+    return ops.sum(digests * real * (mix(positions_of(real), 0) | 1), 1)

@@ -151,7 +151,7 @@ class UnpromptedCaptioner(Decoder):
     def generation_inputs(self, rows: Sequence[Mapping[str, Tensor]]) -> dict[str, Any]:
         if not self.network.config.is_encoder_decoder:
             return {}
-        return {"decoder_start_token_id": int(rows[0]["input_ids"])}
+        return {"decoder_start_token_id": int(rows[0]["input_ids"]), "pad_token_id": self._padding}
 
     def encode(self, images: Sequence[np.ndarray]) -> list[Tensor] | None:
         if not self.network.config.is_encoder_decoder:

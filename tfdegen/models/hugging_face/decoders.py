@@ -53,7 +53,6 @@ class Decoder(Transformer):
             max_new_tokens=min(_TOKENS_IN_A_WORD * (limit + 1), room + 1),
             num_beams=call.beam_size,
             stopping_criteria=[is_done],
-            pad_token_id=self._padding,
             # A model's own settings may sample, or hide the repetition that is to be measured.
             do_sample=False,
             repetition_penalty=1.0,
@@ -70,8 +69,8 @@ class Decoder(Transformer):
         nats, predicted = self._surprisal(batch, call)
         return {"surprisal": nats.double().cpu().numpy(), "predicted": np.array(predicted)}
 
-    def generation_inputs(self, rows: Sequence[Mapping[str, Tensor]]) -> dict[str, Tensor]:
-        return self._padded(rows, "left")
+    def generation_inputs(self, rows: Sequence[Mapping[str, Tensor]]) -> dict[str, Any]:
+        return {**self._padded(rows, "left"), "pad_token_id": self._padding}
 
     def continuation(self, sentence: str) -> str:
         """A sentence as it follows the prompt."""
