@@ -238,3 +238,15 @@ def test_mistakes_get_one_line(saved, tmp_path, tfdegen, monkeypatch):
         assert message in err
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     assert "'.[pretrained]'" in tfdegen("sites", captioner)[2]
+
+
+def test_a_captioner_takes_the_naming_test(saved, tmp_path, tfdegen):
+    for name, pixels in zip(["cat", "dog_2"], IMAGES, strict=False):
+        Image.fromarray(pixels).save(tmp_path / f"{name}.png")
+    flags = f"--model={saved('smolvlm')}", f"--pictures={tmp_path}", "--prompt=a b", "--json"
+    responses = printed(tfdegen("name", *flags))["responses"]
+    said = models.open_model(saved("smolvlm"), prompt="a b").predict("describe", [BATCH])["caption"]
+    assert [(each["target"], each["response"]) for each in responses] == [
+        ("cat", said[0]),
+        ("dog", said[1]),
+    ]

@@ -95,6 +95,11 @@ class _ProgressIfSlow(tqdm.tqdm):
     def __init__(self, *arguments: Any, name: str = "", **options: Any) -> None:
         super().__init__(*arguments, **options | {"delay": 2})
 
+    def refresh(self, *arguments: Any, **options: Any) -> None:
+        """The hub renames its bars as they end, which would draw them."""
+        if not self.disable and self.format_dict["elapsed"] >= self.delay:
+            super().refresh(*arguments, **options)
+
 
 def fetch(name: str, patterns: list[str]) -> Path:
     """The model's folder, with the files that match these patterns in it."""
