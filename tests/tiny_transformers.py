@@ -6,7 +6,8 @@ import tokenizers
 import torch
 import transformers as hf
 
-WORDS = [*string.ascii_lowercase, *"yes no the dog cat runs red square is there .".split()]
+WORDS = [*string.ascii_lowercase, "yes", "no", "the", "dog", "cat", "runs", "red", "square"]
+WORDS += ["is", "there", "."]
 SPECIAL = ["<pad>", "<s>", "</s>", "<unk>", "<image>", "<fake_token_around_image>"]
 SPECIAL += ["<end_of_utterance>", "<global-img>"]
 VOCABULARY = {word: number for number, word in enumerate(SPECIAL + WORDS)}
@@ -67,6 +68,19 @@ def _llava():
         num_additional_image_tokens=1,
     )
     return hf.LlavaForConditionalGeneration(config), processor
+
+
+def _paligemma():
+    config = hf.PaliGemmaConfig(
+        vision_config={"model_type": "siglip_vision_model", **_VISION, "vision_use_head": False},
+        text_config={"model_type": "gemma", **_TEXT, "head_dim": 4, "num_key_value_heads": 2},
+        image_token_index=4,
+        projection_dim=16,
+    )
+    images = hf.SiglipImageProcessorPil(size=_SQUARE)
+    images.image_seq_length = 16
+    processor = hf.PaliGemmaProcessor(images, tokenizer())
+    return hf.PaliGemmaForConditionalGeneration(config), processor
 
 
 def _encoder_decoder():

@@ -246,6 +246,40 @@ def test_a_forward_pass_ignores_padding_on_the_right():
         close(padded[1, :2], model(input_ids=tokens[1:, :2]).logits[0])
 
 
+def test_decoding_by_hand_from_a_cache_is_as_generate():
+    model, prompt = tiny_transformers.make("gpt2")[0], torch.tensor([[9, 10, 11]])
+    options = {"max_new_tokens": 2, "output_logits": True, "return_dict_in_generate": True}
+    with torch.no_grad(), lesioned(model, Lesion("noise", 1, "h.1")):
+        generated = model.generate(prompt, **options)
+        second = model(generated.sequences[:, 3:4], model(prompt, use_cache=True).cache)
+    close(second.logits[:, 0], generated.logits[1])
+
+
+@pytest.mark.parametrize("batch_first", [True, False])
+def test_pytorchs_own_transformer_with_padding(batch_first):
+    layer = nn.TransformerEncoderLayer(4, 2, 8, batch_first=batch_first)
+    model = nn.TransformerEncoder(layer, 2, enable_nested_tensor=batch_first).eval()
+
+    def call(values, padding):
+        values = torch.tensor(values).transpose(0, 1 - batch_first)
+        return model(values, src_key_padding_mask=torch.tensor(padding)).transpose(
+            0, 1 - batch_first
+        )
+
+    with (
+        torch.no_grad(),
+        lesioned(model, Lesion("noise", 1, "layers.*"), Lesion("noise", 1, "linear1")),
+    ):
+        both = call(X[:2], [[False] * 5, [False] * 3 + [True] * 2])
+        close(both[1:, :3], call(X[1:2, :3], [[False] * 3]))
+
+
+def test_one_vector_is_one_example():
+    model, call = torch_network()
+    with lesioned(model, DROPOUT):
+        close(call(X[0, 0]), call(X[0, :1])[0])
+
+
 def test_a_scorers_towers_know_only_their_own_examples():
     model = tiny_transformers.make("siglip")[0]
     texts, pixels = torch.randint(8, 30, (3, 6)), torch.randn(2, 3, 16, 16)

@@ -19,7 +19,7 @@ from tfdegen.lesion import Lesion
 IMAGES = np.random.default_rng(0).integers(0, 256, (4, 20, 20, 3), np.uint8)
 SENTENCES = np.array(["the dog runs", "a cat", "there is a red square", "a b c d"], object)
 BATCH = {"images": IMAGES, "sentences": SENTENCES}
-CAPTIONERS = ["smolvlm", "llava", "encoder_decoder", "blip"]
+CAPTIONERS = ["smolvlm", "llava", "paligemma", "encoder_decoder", "blip"]
 
 
 @pytest.fixture(scope="module")
@@ -140,6 +140,15 @@ def test_a_sweep_over_layers_draws_a_map(saved, text, tmp_path, tfdegen):
     assert {row["site"] for row in rows} == {f"block.{number}" for number in range(4)}
     assert len({row["perplexity"] for row in rows}) == 1 + 4 * 4
     assert list((tmp_path / "out").glob("map*.png"))
+
+
+def test_the_default_study_finds_its_strengths(saved, text, tmp_path, tfdegen):
+    flags = f"--model={saved('gpt2')}", f"--data_dir={text}", f"--output_dir={tmp_path}/out"
+    status, _, err = tfdegen("sweep", *flags, "--evaluation=listening", "--nomatch")
+    assert status == 0, err
+    rows = csv.DictReader((tmp_path / "out/results.csv").read_text().splitlines())
+    damaged = {row["site"] for row in rows if float(row["strength"])}
+    assert damaged == {"embedding", "block.*", "state"}
 
 
 def test_photographs_are_described_and_matched(saved, photographs, tmp_path, tfdegen):

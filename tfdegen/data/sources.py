@@ -113,7 +113,7 @@ class PhotographFiles(Data):
 
     def _usable(self, split: str) -> list[CaptionedImage]:
         chosen = image_splits.choose_images(self._captions, self._folder, split, self._image_list)
-        usable, others = [], []
+        usable, others = list[CaptionedImage](), list[CaptionedImage]()
         for image in chosen[split]:
             is_usable = image.captions and (self._folder / image.file_name).is_file()
             (usable if is_usable else others).append(image)

@@ -52,7 +52,7 @@ def find(model: keras.layers.Layer) -> tuple[dict[str, Port], dict[str, Site]]:
 def site_named(pattern: str, model: keras.layers.Layer, ports: Mapping[str, Port]) -> str:
     """Keras's own `layer.path` may begin with the model's name, or with a former parent's."""
     paths = {port.layer.path: name for name, port in ports.items() if not port.heads}
-    if pattern in ports:
+    if pattern in ports or "/" not in pattern:
         return pattern
     return paths.get(pattern) or pattern.removeprefix(f"{model.name}/")
 
@@ -125,6 +125,8 @@ class Tracker:
     def _changed(self, name: str, values: tf.Tensor, now: Pass, heads: int | None) -> tf.Tensor:
         self._taps.widths[name] = heads or values.shape[-1]
         if self._taps.damages(name):
+            if values.shape[-1] is None:
+                raise UserError(f"the last axis at '{name}' has no fixed size; choose another site")
             shape, rows = tf.shape(values), values
             if heads:
                 rows = tf.reshape(values, [*tf.unstack(shape)[:-2], heads * values.shape[-1]])

@@ -16,7 +16,7 @@ from tfdegen.lesion import passes
 from tfdegen.lesion.hooks import Hooks
 from tfdegen.lesion.passes import Pass
 from tfdegen.lesion.taps import Layout, Taps, shadowed, unattributable
-from tfdegen.lesion.torch_sites import Port
+from tfdegen.lesion.torch_sites import Port, has_steps_first
 from tfdegen.lesion.weights import Change
 
 _TOKENS = ("decoder_input_ids", "input_ids", "inputs_embeds")
@@ -24,7 +24,6 @@ _CACHES = ("cache", "past_key_values")
 # PyTorch's own masks are true for padding.
 _PADDING = ("src_key_padding_mask", "key_padding_mask")
 _NOT_THE_EXAMPLE = ("mask", "position", "labels", "token_type", "logits_to_keep")
-_signature = functools.cache(inspect.signature)
 
 
 @contextlib.contextmanager
@@ -43,6 +42,10 @@ def hooked(
             _tap(ports[name], functools.partial(tracker.at_site, name, ports[name]), undo)
         if taps.names or taps.choice:
             tracker.follow(undo)
+            # PyTorch's fused encoder would hand the hooks ragged tensors.
+            fusion = torch.backends.mha
+            undo.callback(fusion.set_fastpath_enabled, fusion.get_fastpath_enabled())
+            fusion.set_fastpath_enabled(False)
         yield tracker
 
 
@@ -102,7 +105,7 @@ class Tracker:
         return values
 
     def _locate(self, name: str, port: Port, values: Tensor, now: Pass) -> Layout:
-        if now.examples is None or values.ndim < 2 or len(values) % len(now.examples):
+        if now.examples is None or (len(values) if values.ndim > 1 else 1) % len(now.examples):
             raise unattributable(name, values.shape)
         count, positions = len(now.examples), now.positions
         rows = values.numel() // values.shape[-1] // count
@@ -135,7 +138,7 @@ class Tracker:
             inherited = self._earlier
         examples = self._identify(given, mask) if inherited is None else inherited
         positions = None if mask is None else passes.positions_of(mask)
-        if _is_tower(module) and isinstance(tokens, Tensor):
+        if _is_tower(module) and isinstance(tokens, Tensor) and examples is not None:
             count, length = tokens.shape[:2]
             # Beams and samples of one example are consecutive rows.
             examples = examples.repeat_interleave(max(count // len(examples), 1))
@@ -154,7 +157,9 @@ class Tracker:
 
     def _mask(self, module: nn.Module, given: Mapping[str, Any]) -> Tensor | None:
         names = ["decoder_attention_mask"] if "decoder_input_ids" in given else passes.MASKS
-        for name in (*names, *_PADDING):
+        # Beside one of PyTorch's own, a `mask` says which steps may see which.
+        is_native = any(name in _parameters(module.forward) for name in _PADDING)
+        for name in _PADDING if is_native else names:
             if isinstance(mask := given.get(name), Tensor) and mask.ndim == 2:
                 return mask == 0 if name in _PADDING else mask != 0
         first = next(iter(_tensors(list(given.values()))), None)
@@ -173,6 +178,11 @@ class Tracker:
             for tensor in _tensors(value)
             if tensor.ndim
         ]
+        if has_steps_first(self._model):
+            tensors = [each.transpose(0, 1) if each.ndim == 3 else each for each in tensors]
+        # One vector is one example.
+        if tensors and all(each.ndim == 1 and each.is_floating_point() for each in tensors):
+            tensors = [each[None] for each in tensors]
         count = len(mask) if mask is not None else len(tensors[0]) if tensors else 0
         own = [
             (each, mask if mask is not None and each.shape[:2] == mask.shape else None)
@@ -271,10 +281,12 @@ def _tensors(value: Any) -> Iterator[Tensor]:
             yield from _tensors(part)
 
 
+def _parameters(function: Any) -> list[str]:
+    return list(inspect.signature(function).parameters)
+
+
 def _named(function: Any, arguments: tuple, keywords: Mapping[str, Any]) -> dict[str, Any]:
-    names = list(_signature(getattr(function, "__func__", function)).parameters)
-    names = names[hasattr(function, "__self__") :]
-    names += [f"argument {number}" for number in range(len(arguments))]
+    names = _parameters(function) + [f"argument {number}" for number in range(len(arguments))]
     given = {**dict(zip(names, arguments, strict=False)), **keywords}
     if len(arguments) == 1 and isinstance(arguments[0], Mapping):
         given = {**arguments[0], **keywords}

@@ -76,10 +76,10 @@ def find(model: nn.Module) -> tuple[dict[str, Port], dict[str, Site]]:
 
 def _ports(model: nn.Module) -> Iterator[tuple[str, Port]]:
     modules = dict(model.named_modules())
-    steps_first = {"": _has_steps_first(model)}
+    steps_first = {"": has_steps_first(model)}
     for name, module in list(modules.items())[1:]:
         parent = name.rpartition(".")[0]
-        steps_first[name] = order = steps_first[parent] or _has_steps_first(module)
+        steps_first[name] = order = steps_first[parent] or has_steps_first(module)
         # This attention uses its projection's weights without calling it.
         if isinstance(module, _CONTAINERS) or isinstance(modules[parent], nn.MultiheadAttention):
             continue
@@ -90,7 +90,7 @@ def _ports(model: nn.Module) -> Iterator[tuple[str, Port]]:
             yield name + HEADS, dataclasses.replace(heads, steps_first=order)
 
 
-def _has_steps_first(module: nn.Module) -> bool:
+def has_steps_first(module: nn.Module) -> bool:
     layers = (nn.TransformerEncoderLayer, nn.TransformerDecoderLayer)
     if isinstance(module, nn.TransformerEncoder | nn.TransformerDecoder):
         module = module.layers[0]

@@ -46,7 +46,7 @@ class ForeignModel(Model):
         self.name, self.setup = name, setup
 
     @functools.cached_property
-    def data(self) -> Data:  # type: ignore[override]
+    def data(self) -> Data:
         from tfdegen.data import sources
 
         setup = self.setup

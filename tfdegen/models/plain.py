@@ -45,7 +45,7 @@ class PlainNetwork(ForeignModel):
             self.abilities = {"agree": False}
 
     @property
-    def data(self) -> Data:  # type: ignore[override]
+    def data(self) -> Data:
         if not self.abilities:
             raise UserError(
                 f"{self.name} {self._reason}, so it can only be lesioned from Python; see "

@@ -9,6 +9,7 @@ import transformers
 from transformers.models.auto import modeling_auto as kinds
 
 from tfdegen.errors import UserError
+from tfdegen.formats.text import read_json
 from tfdegen.images import checkpoints
 from tfdegen.models.foreign import ForeignModel, Setup
 from tfdegen.models.hugging_face.base import Transformer
@@ -27,9 +28,9 @@ _TOKENIZERS = ("tokenizer.json", "tokenizer_config.json", "vocab.json", "vocab.t
 
 def load(name: str, setup: Setup) -> ForeignModel:
     """From a folder, or from the hub by name. Only safetensors are read, and no code is run."""
-    checkpoints.read_config(name)
+    config = checkpoints.read_config(name)
     folder = checkpoints.fetch(name, _FILES)
-    if not any(folder.glob("model*.safetensors")):
+    if not _has_only_safetensors(folder, config):
         raise UserError(
             f"{name} has no model.safetensors; save the model with `save_pretrained`, as pickled "
             "weights are not read"
@@ -69,6 +70,17 @@ def wrap(name: str, network: Any, processor: Any, setup: Setup, checksum: Any) -
         return kind(name, network.eval(), processor, setup, checksum)
     reason = "has no tokeniser" if kind else "is no captioner, language model or image-text scorer"
     return PlainNetwork(name, network, setup, checksum, reason)
+
+
+def _has_only_safetensors(folder: Path, config: dict[str, Any]) -> bool:
+    """A config or an index may name other files to read the weights from."""
+    index = folder / "model.safetensors.index.json"
+    document = read_json(index) if index.is_file() else None
+    listed = document.get("weight_map") if isinstance(document, dict) else None
+    named = [config.get("transformers_weights") or ".safetensors"]
+    named += listed.values() if isinstance(listed, dict) else []
+    is_safe = all(str(each).endswith((".safetensors", index.name)) for each in named)
+    return is_safe and any(folder.glob("model*.safetensors"))
 
 
 def _is_captioner(config: Any) -> bool:

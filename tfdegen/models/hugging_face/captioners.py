@@ -35,6 +35,8 @@ class PromptedCaptioner(Decoder):
         self._question = prompt if _SENTENCE in prompt else QUESTION
         self._request = DESCRIBE if _SENTENCE in prompt or not prompt else prompt
         self._prepared: dict[tuple[tuple[int, ...], str], dict[str, Tensor]] = {}
+        # Some families join their pictures' features in a tensor, and others in a list.
+        self._stacks_features = False
         # Otherwise even a small picture is enlarged, and seen as seventeen tiles.
         if getattr(self.processor.image_processor, "do_image_splitting", False):
             self.processor.image_processor.do_image_splitting = False
@@ -64,9 +66,9 @@ class PromptedCaptioner(Decoder):
             {n: torch.cat([each[n] for each in inputs]) for n in inputs[0] if n not in along}
         )
         if features is not None:
-            others["mm_encoder_outputs"] = {
-                "image": BaseModelOutputWithPooling(pooler_output=features)
-            }
+            pooled = torch.stack(features) if self._stacks_features else features
+            encoded = BaseModelOutputWithPooling(pooler_output=pooled)
+            others["mm_encoder_outputs"] = {"image": encoded}
         rows = [{n: each[n][0] for n in along if n != "attention_mask"} for each in inputs]
         return rows, others
 
@@ -78,7 +80,9 @@ class PromptedCaptioner(Decoder):
         for image in images:
             inputs = self.on_device(self._inputs(image, self._request))
             arguments = {name: values for name, values in inputs.items() if name in wanted}
-            found.append(encoder(**arguments, return_dict=True).pooler_output[0])
+            pooled = encoder(**arguments, return_dict=True).pooler_output
+            self._stacks_features = isinstance(pooled, Tensor)
+            found.append(pooled[0])
         return found
 
     def continuation(self, sentence: str) -> str:
