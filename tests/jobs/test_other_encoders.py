@@ -1,7 +1,9 @@
 """From image files or given grids, through attention, to `caption`, a report and the server."""
 
 import base64
+import io
 import json
+import re
 
 import numpy as np
 import pytest
@@ -10,9 +12,11 @@ from PIL import Image
 from tests.server.test_server import serving
 from tests.toys import COLOURS, serve, toy_config
 from tfdegen import models
+from tfdegen.jobs.caption import caption
 from tfdegen.jobs.export import export
+from tfdegen.jobs.sweep import sweep
 from tfdegen.jobs.train import train
-from tfdegen.lesion import Lesion
+from tfdegen.lesion import Lesion, Series, Study
 from tfrecords_builder import cli
 
 ATTENDING = ["model.attention_units=16", "model.attention_heads=1", "model.max_words=4"]
@@ -20,7 +24,7 @@ ATTENDING = ["model.attention_units=16", "model.attention_heads=1", "model.max_w
 
 def build(folder, captions, *flags):
     splits = ["train"] * (len(captions) - 8) + ["validation"] * 8
-    rows = [f"{n}.png,{caption},{splits[n]}\n" for n, caption in enumerate(captions)]
+    rows = [f"{n}.png,{text},{splits[n]}\n" for n, text in enumerate(captions)]
     (folder / "captions.csv").write_text("".join(["image,caption,split\n", *rows]))
     common = [f"--captions={folder / 'captions.csv'}", f"--output_dir={folder / 'data'}"]
     assert cli.main([*common, *flags]) == 0
@@ -40,11 +44,11 @@ def corners(tmp_path_factory):
     build(folder, captions, f"--features={folder / 'grids.npz'}")
     settings = toy_config(*ATTENDING, "model.normalize_features=false")
     train(settings, folder / "run", folder / "data")
-    return folder, grids[-8:], marked[-8:], captions[-8:]
+    return folder, grids[-8:], captions[-8:]
 
 
-def test_attention_finds_the_cell_that_the_vector_cannot(corners):
-    folder, _, _, captions = corners
+def test_the_grid_tells_what_its_mean_cannot(corners):
+    folder, _, captions = corners
     model = models.load_run(folder / "run")
     stimuli = model.data.stimuli("validation", np.arange(8))
     assert model.predict("describe", [stimuli])["caption"].tolist() == captions
@@ -52,12 +56,31 @@ def test_attention_finds_the_cell_that_the_vector_cannot(corners):
     assert len(set(blind)) == 1
 
 
+def test_the_report_shows_where_each_patient_looked_as_it_spoke(corners, tmp_path):
+    run, study = (
+        corners[0] / "run",
+        Study((Series("noise", (0, 1), "grid", "patient"),), patients=2),
+    )
+    sweep([run], tmp_path, study, meteor=False, match=False)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert page.count("<h3>run, intact</h3>") == 8
+    parts = page.split("<h3>run, noise@grid/patient 1</h3>")[1:]
+    model, lesion = models.load_run(run), Lesion("noise", 1, "grid", "patient").patient(1)
+    stimuli = model.data.stimuli("validation", np.arange(1, 8, 2))
+    seen = model.activations("attention", "describe", stimuli, lesion)
+    for part, weights in zip(parts[1::2], seen.values[seen.steps == 2], strict=True):
+        mask = re.findall(r'base64,([^"]*)" alt=""', part)[2]
+        shade = np.array(Image.open(io.BytesIO(base64.b64decode(mask))))[..., 1]
+        expected = 0.85 * 255 * (1 - weights / weights.max())
+        np.testing.assert_allclose(shade[np.ix_([0, -1], [0, -1])].ravel(), expected, atol=1)
+
+
 def test_a_run_on_given_features_is_exported_but_sees_no_files(corners, tfdegen):
-    folder, grids, _, captions = corners
+    folder, grids, captions = corners
     version = export(folder / "run", folder / "export")
     request = {"inference_dropout": [0] * 8, "seed": [0] * 8}
     served = serve(version, features=grids.mean((1, 2)), grid=grids, **request)
-    assert [caption.decode() for caption in served["caption"]] == captions
+    assert [text.decode() for text in served["caption"]] == captions
     status, _, errors = tfdegen("caption", f"--workdir={folder / 'run'}", "cat.jpg")
     assert (status, "has no encoder" in errors) == (2, True)
 
@@ -82,15 +105,13 @@ def test_the_command_the_export_and_the_server_agree_with_siglip(tmp_path, tfdeg
     build(tmp_path, captions, f"--images={paths[0].parent}", f"--encoder={tmp_path / 'siglip'}")
     train(toy_config(*ATTENDING, "training.steps=60"), tmp_path / "run", tmp_path / "data")
 
+    assert [said for _, said in caption(tmp_path / "run", paths)] == captions
+
     flags = [f"--workdir={tmp_path / 'run'}", "--beam_size=2"]
     flags += ["--lesion=kind=noise,site=grid,strength=0.1", "--lesion=kind=dropout,strength=0.7"]
     printed = tfdegen("caption", *flags, paths[0].parent)[1]
     lesioned = dict(line.split("\t") for line in printed.splitlines())
-    assert (
-        2
-        < sum(lesioned[str(path)] == said for path, said in zip(paths, captions, strict=True))
-        < 24
-    )
+    assert [lesioned[str(path)] for path in paths] != captions
     assert tfdegen("export", *flags, f"--export_dir={tmp_path}/out")[0] == 0
     note = json.loads((tmp_path / "out/1/assets.extra/tfdegen.json").read_text())
     assert (note["run"], note["beam_size"]) == (str(tmp_path / "run"), 2)

@@ -13,6 +13,7 @@ import tqdm
 from tfdegen.errors import UserError
 from tfdegen.formats.text import read_json
 
+_QUIET_SECONDS = 2
 _WEIGHTS = "model*.safetensors"
 _CONFIG, _PREPROCESSOR = "config.json", "preprocessor_config.json"
 
@@ -93,7 +94,12 @@ def _settings(path: Path) -> dict[str, Any]:
 
 class _ProgressIfSlow(tqdm.tqdm):
     def __init__(self, *arguments: Any, name: str = "", **options: Any) -> None:
-        super().__init__(*arguments, **options | {"delay": 2})
+        super().__init__(*arguments, **options | {"delay": _QUIET_SECONDS})
+
+    def display(self, *arguments: Any, **options: Any) -> bool:
+        # The hub draws its bars even for files that are in its cache.
+        is_slow = self.n and self.format_dict["elapsed"] > _QUIET_SECONDS
+        return bool(is_slow and super().display(*arguments, **options))
 
     def refresh(self, *arguments: Any, **options: Any) -> None:
         """The hub renames its bars as they end, which would draw them."""

@@ -8,7 +8,7 @@ from typing import Any
 
 from tfdegen import evaluations, models, workers
 from tfdegen.errors import UserError
-from tfdegen.evaluations import Examination, matching
+from tfdegen.evaluations import Examination, attention, matching
 from tfdegen.evaluations.sweeping import Sweeper, require_same_answers
 from tfdegen.formats.text import read_json
 from tfdegen.lesion import Study
@@ -139,10 +139,11 @@ def _report(
     rows = sweep_rows.with_severity([row.flat() for row in results], first.headline_measure())
     pictures = first.evaluation.pictures(sweeper.shown.tolist())
     examples = []
-    for picture, said in zip(pictures, zip(*statements, strict=True), strict=True):
+    maps = attention.shown_maps(sweeper, examinations)
+    for picture, said, looks in zip(pictures, zip(*statements, strict=True), maps, strict=True):
         texts, verdicts = zip(*said, strict=True)
-        shown = picture.name, picture.image, picture.references
-        examples.append(sweep_report.Example(*shown, texts, verdicts if all(verdicts) else None))
+        shown = picture.name, picture.image, picture.references, texts
+        examples.append(sweep_report.Example(*shown, verdicts if all(verdicts) else None, looks))
     decoding = f", beam {first.beam_size}" if first.beam_size > 1 else ""
     method = (
         f"{', '.join(examinations)}: {inputs['count']:,} examples of the {inputs['split']} split, "

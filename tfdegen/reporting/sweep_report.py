@@ -13,6 +13,7 @@ from pathlib import Path
 from PIL import Image, ImageOps
 
 from tfdegen.reporting import pages, paper, tables
+from tfdegen.reporting.attention_maps import AttentionMap
 from tfdegen.reporting.sweep_rows import headline_of
 from tfdegen.scoring.measures import Row, describe, measured
 from tfdegen.store import files
@@ -35,6 +36,7 @@ class Example:
     references: tuple[str, ...]
     captions: tuple[str, ...]
     verdicts: tuple[str, ...] | None = None
+    attention: tuple[AttentionMap, ...] = ()
 
 
 def write_sweep(
