@@ -185,3 +185,17 @@ def test_summary_has_only_the_tasks_measures():
     lines = summary_table([row(0.2, perplexity=41.26, perplexity_low=40, mattr=0.5)]).splitlines()
     assert lines[0].split() == ["Lesion", "Strength", "Perplexity"]
     assert lines[2].split() == ["dropout", "0.2", "41.3"]
+
+
+def test_sites_that_share_no_strengths_are_mapped_by_severity():
+    found = {"a": [(0.01, 0.25), (0.04, 0.5)], "b": [(0.1, 0.25), (0.3, 0.75)], "c": [(1, 0.25)]}
+    found["d"] = [(0.002, 0.25), (0.006, 0.5)]
+    common = {"run": "model", "schedule": "step", "kind": "dropout"}
+    rows = [
+        {**common, "site": site, "strength": strength, "severity": severity}
+        for site, curve in found.items()
+        for strength, severity in [(0, 0), *curve]
+    ]
+    (draw,) = sweep_figures.maps(rows, "perplexity")
+    cells = draw().axes[0].images[0].get_array().filled(-1).ravel().tolist()
+    assert cells == pytest.approx([0.01, 0.04, 0.1, 0.2, 1, -1, 0.002, 0.006])

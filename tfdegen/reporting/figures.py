@@ -134,12 +134,14 @@ def heat_map(
     centre: float | None = None,
     furthest: float | None = None,
     digits: int = 2,
+    log_scale: bool = False,
     medium: Medium = SCREEN,
 ) -> Figure:
     """Cells show their values, and one that is None or NaN is grey.
 
     Colours diverge from `centre`, if given, and are deepest at `furthest` from it. `axis_labels`
     are for the rows and the columns. The two change places where the map would not fit otherwise.
+    With `log_scale`, values that span a decade or so are coloured by their logarithm.
     """
     cells = np.ma.masked_invalid(np.array(values, float))
     cell_width = medium.letter * (digits + 2.9)
@@ -158,10 +160,11 @@ def heat_map(
     figure = Figure(figsize=(width, height), layout="constrained")
     axes = figure.add_subplot()
     palette = matplotlib.colormaps["Blues" if centre is None else "RdBu_r"]
+    one_sided = colors.LogNorm() if log_scale and 0 < 8 * cells.min() < cells.max() else None
     image = axes.imshow(
         cells,
         cmap=palette.with_extremes(bad="#dddddd"),
-        norm=None if centre is None else colors.CenteredNorm(centre, furthest),
+        norm=one_sided if centre is None else colors.CenteredNorm(centre, furthest),
         aspect="auto",
         interpolation="none",
     )

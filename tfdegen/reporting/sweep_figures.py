@@ -2,8 +2,12 @@
 
 import dataclasses
 import functools
+import itertools
+import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+
+import numpy as np
 
 from tfdegen.reporting import figures, paper, tables
 from tfdegen.reporting.sweep_rows import SEVERITY, headline_of
@@ -12,6 +16,8 @@ from tfdegen.scoring.measures import Row, describe
 # Beyond this ratio between two lesions' largest strengths, one axis cannot show both.
 _WIDEST_RATIO = 5
 _FEWEST_SITES_IN_A_MAP = 3
+# A site that falls this little short of a severity has reached it.
+_SEVERITY_TOLERANCE = 0.03
 
 
 @dataclasses.dataclass(frozen=True)
@@ -118,9 +124,44 @@ def maps(rows: Sequence[Row], measure: str) -> list[figures.Drawing]:
                 ),
                 axis_labels=(tables.label(down_label), tables.label(across_label)),
                 digits=min(described.digits, 2),
+                log_scale=described.log_scale,
             )
             drawings.append(draw)
+        elif schedule and len(down) >= _FEWEST_SITES_IN_A_MAP:
+            title = f"Strength of {across_label}" + f", {run}" * several_runs
+            drawings += _strengths_by_severity(list(cells.values()), tables.label(title))
     return drawings
+
+
+def _strengths_by_severity(rows: Sequence[Row], title: str) -> list[figures.Drawing]:
+    """The strength that each site needs for the severities that sites typically have."""
+    curves: dict[str, list[tuple[float, float]]] = {row["site"]: [] for row in rows}
+    for row in sorted(rows, key=lambda row: row["strength"]):
+        if row["strength"] and row.get(SEVERITY) is not None:
+            curves[row["site"]].append((row["strength"], row[SEVERITY]))
+    ranks = itertools.zip_longest(*curves.values())
+    typical = {round(float(np.median([each[1] for each in rank if each])), 2) for rank in ranks}
+    if not (severities := sorted(each for each in typical if each > 0)):
+        return []
+    cells = np.full((len(curves), len(severities)), np.nan)
+    for number, curve in enumerate(curves.values()):
+        strengths, lost = zip((0, 0), *curve, strict=True)
+        worst = np.maximum.accumulate(lost)
+        is_reached = np.array(severities) <= worst[-1] + _SEVERITY_TOLERANCE
+        cells[number, is_reached] = np.interp(severities, worst, strengths)[is_reached]
+    least = min(cells[cells > 0], default=1)
+    return [
+        functools.partial(
+            figures.heat_map,
+            cells,
+            list(map(tables.label, curves)),
+            [f"{each:.0%}" for each in severities],
+            title=title,
+            axis_labels=("Site", "Severity"),
+            digits=max(2, 1 - math.floor(math.log10(least))),
+            log_scale=True,
+        )
+    ]
 
 
 def _panels(
