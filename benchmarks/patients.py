@@ -117,7 +117,8 @@ def halves(study: Study) -> str:
         for name, each in own.items():
             losses[name].append(np.mean(each))
     gaps = [
-        f"{ours} less {theirs} {_over_people(np.subtract(losses[ours], losses[theirs]), study.people)}"
+        f"{ours} less {theirs} "
+        + _over_people(np.subtract(losses[ours], losses[theirs]), study.people)
         for ours in ("2 strengths", "3 strengths")
         for theirs in ("Dell", "own half")
     ]
@@ -182,7 +183,7 @@ def kinds(study: Study) -> str:
 def settings(study: Study) -> str:
     """Each patient is fitted with the settings that are best for the other patients."""
     task, errors = models.load_run(study.run).task, {}
-    for feedback, form_size in [(f, size) for f in (0.15, 0.3, 0.45) for size in (6, 8, 10)]:
+    for feedback, form_size in [(f, size) for f in (0.15, 0.29, 0.45) for size in (7, 9, 11)]:
         changes = {"feedback": feedback, "form_size": form_size}
         task.network.settings = dataclasses.replace(task.config.model, **changes)  # type: ignore
         grid = simulation.simulate(models.run.RunModel(task), study.fitters[2].free, _QUICK_TRIALS)

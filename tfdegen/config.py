@@ -153,15 +153,15 @@ class Namer(schema.Settings):
     neighbors: Count = 24
     neighbor_weight: Amount = 0.17
     # The activation that a word gains from each unit of its log frequency.
-    frequency_weight: Annotated[float, Field(gt=0)] = 0.09
+    frequency_weight: Annotated[float, Field(gt=0)] = 0.07
     # The gain of the feedback from sounds to words.
-    feedback: Amount = 0.3
+    feedback: Amount = 0.29
     # A word is said only if its activation is above `threshold`, and leads the next by `margin`.
     threshold: Amount = 1.4
     margin: Amount = 0.001
     # The size of a phoneme's vector in a plan, and how much of that a stored form has.
     phoneme_size: Count = 16
-    form_size: Count = 8
+    form_size: Count = 9
     cell: Literal["gru", "lstm"] = "gru"
     units: Count = 64
     train_dropout: Rate = 0.0

@@ -48,9 +48,11 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
         choice = Choice.parse("--columns", values.columns)
         summary = name.score(Path(values.responses), choice, values.ipa)
     else:
-        asked = {"prompt": values.prompt} if values.prompt else {}
         summary = name.name(
-            options.model(values), lesion, pictures=options.path(values.pictures), **asked
+            options.model(values),
+            lesion,
+            pictures=options.path(values.pictures),
+            prompt=values.prompt,
         )
     if values.profiles:
         files.write_text(Path(values.profiles), tables.as_csv(summary["profiles"]))

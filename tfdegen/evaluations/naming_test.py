@@ -31,7 +31,7 @@ def from_meanings(model: Model, lesions: Lesions = None) -> list[Response]:
 
 
 def from_pictures(
-    model: Model, folder: Path, lesions: Lesions = None, prompt: str | None = PROMPT
+    model: Model, folder: Path, lesions: Lesions = None, prompt: str | None = None
 ) -> list[Response]:
     """Shows a model each picture in a folder.
 
@@ -39,7 +39,7 @@ def from_pictures(
         model: a naming network, or a pretrained model that describes pictures in text.
         folder: of files that are named after their targets, with any numbers: `cat_2.png`.
         lesions: the damage.
-        prompt: what a pretrained model is asked; None leaves it its own.
+        prompt: what a pretrained model is asked, in place of `PROMPT`.
 
     Returns:
         The scored responses, each with its `picture`.
@@ -49,7 +49,9 @@ def from_pictures(
     targets = {path: _target(path) for path in find_pictures([folder])}
     if "describe" in model.abilities and model.vocabulary is None:
         model.check(lesions, abilities=["describe"])
-        said = model.predict("describe", _shown(list(targets), prompt), lesions)["caption"]
+        said = model.predict("describe", _shown(list(targets), prompt or PROMPT), lesions)[
+            "caption"
+        ]
         scored = map(responses.from_text, targets.values(), said)
     else:
         nouns = _nouns(model, "train a network with --config=clinic/naming, or give --model")
@@ -92,14 +94,12 @@ def _batches(paths: Sequence[Path]) -> Iterator[list[Path]]:
     return iter(progress.bar(parts, "Naming", unit="batch", delay=2))
 
 
-def _shown(paths: Sequence[Path], prompt: str | None) -> Iterator[Batch]:
+def _shown(paths: Sequence[Path], prompt: str) -> Iterator[Batch]:
     for part in _batches(paths):
         images = np.empty(len(part), object)
         for row, path in enumerate(part):
             images[row] = read_picture(path)
-        yield {"images": images} | (
-            {"prompts": np.full(len(part), prompt, object)} if prompt else {}
-        )
+        yield {"images": images, "prompts": np.full(len(part), prompt, object)}
 
 
 def _recognized(paths: Sequence[Path], nouns: Nouns) -> Iterator[Batch]:

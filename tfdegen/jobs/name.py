@@ -1,21 +1,22 @@
 """Gives a model the naming test, or scores the responses that people gave."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from tfdegen import models
-from tfdegen.evaluations import naming_test
 from tfdegen.formats.tables import Choice
 from tfdegen.lesion import Lesions
 from tfdegen.scoring.naming import responses
 
+if TYPE_CHECKING:
+    from tfdegen.models import Model
+
 
 def name(
-    workdir: Path | models.Model,
+    workdir: "Path | Model",
     lesions: Lesions = None,
     *,
     pictures: Path | None = None,
-    prompt: str | None = naming_test.PROMPT,
+    prompt: str | None = None,
 ) -> dict[str, Any]:
     """Tests a model.
 
@@ -24,12 +25,16 @@ def name(
         lesions: the damage.
         pictures: a folder of files named after their targets. Without it, the network starts from
             the meanings of the 175 words of the Philadelphia Naming Test.
-        prompt: what a pretrained model is asked.
+        prompt: what a pretrained model is asked, in place of `naming_test.PROMPT`.
 
     Returns:
         The `responses`, each with its `target`, `response`, `phonemes`, `category` and `reason`,
         and their `counts` and `proportions`.
     """
+    # Scoring a table needs no TensorFlow, which these import.
+    from tfdegen import models
+    from tfdegen.evaluations import naming_test
+
     model = models.load(workdir)
     if pictures:
         said = naming_test.from_pictures(model, pictures, lesions, prompt)
