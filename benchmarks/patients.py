@@ -114,8 +114,8 @@ def halves(study: Study) -> str:
                 logs[name] = np.log((seen + prior) / np.sum(seen + prior))
             for name, each in logs.items():
                 own[name].append(-each @ unseen / unseen.sum())
-        for name, each in own.items():
-            losses[name].append(np.mean(each))
+        for name, each_half in own.items():
+            losses[name].append(np.mean(each_half))
     gaps = [
         f"{ours} less {theirs} "
         + _over_people(np.subtract(losses[ours], losses[theirs]), study.people)

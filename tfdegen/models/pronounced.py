@@ -86,7 +86,7 @@ class Pronounced(Model):
         outputs = speaker.predict(ability, noted(), of_words, beam_size)
         return outputs | self._say(outputs["caption"], keys, of_sound)
 
-    def _say(self, captions: Sequence[str], keys: list[int], lesions: list[Lesion]) -> Outputs:
+    def _say(self, captions: np.ndarray, keys: list[int], lesions: list[Lesion]) -> Outputs:
         tokens = [caption.split() for caption in captions]
         said, codes = copy.deepcopy(tokens), [[_NO_ERROR] * len(each) for each in tokens]
         words = {
@@ -100,7 +100,7 @@ class Pronounced(Model):
             "forms": nouns.encode(each[: nouns.SLOTS - 1] for each in sounds),
             "keys": np.array([key_of(keys[row], place) for row, place in words], np.int64),
         }
-        heard = (
+        heard: Iterable[str] = (
             self._pronouncer.predict("pronounce", [stimuli], lesions)["phonemes"] if words else []
         )
         for ((row, place), match), meant, found in zip(words.items(), sounds, heard, strict=True):
@@ -113,4 +113,4 @@ class Pronounced(Model):
         texts = {
             name: np.array(list(map(" ".join, rows)), object) for name, rows in columns.items()
         }
-        return texts if lesions else texts | {"caption": np.asarray(captions, object)}
+        return texts if lesions else texts | {"caption": captions}

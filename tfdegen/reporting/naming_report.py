@@ -78,7 +78,7 @@ def fit_table(patients: Sequence[Fitted]) -> Table:
             Cell(f"{found['value']:.2f}", f"[{found['low']:.2f}, {found['high']:.2f}]")
             for found in each["strengths"].values()
         ]
-        + [_error(model and model["rmsd"]) for model in (each, *each["rivals"].values())]
+        + [_error(model["rmsd"] if model else None) for model in (each, *each["rivals"].values())]
         for each in patients
     ]
     return Table(["Patient", "Visit", *patients[0]["strengths"], *_MODELS.values()], rows, 2)

@@ -63,7 +63,8 @@ class Grid:
             for levels, places in zip(fine.levels, np.nonzero(plausible), strict=True)
         ]
         strengths = [levels[place] for levels, place in zip(fine.levels, best, strict=True)]
-        return Fit(np.array(strengths), *np.transpose(ranges), fine.shares[best])
+        low, high = np.transpose(ranges)
+        return Fit(np.array(strengths), low, high, fine.shares[best])
 
     def to_bytes(self) -> bytes:
         buffer = io.BytesIO()
