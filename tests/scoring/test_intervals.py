@@ -10,6 +10,10 @@ from tfdegen.scoring import intervals, pairs
 from tfdegen.scoring.captions import CaptionScorer
 
 
+def bootstrap(statistic, images, patients=None, seed=0):
+    return intervals.infer([intervals.Computation(statistic)], images, patients, seed=seed)
+
+
 def jackknife(statistic, images, patients=None):
     computation = intervals.Computation(statistic, jackknife_groups=intervals.JACKKNIFE_GROUPS)
     return intervals.infer([computation], images, patients)
@@ -24,11 +28,11 @@ def test_wilson_matches_scipy(successes, trials):
 def test_bootstrap_matches_scipy_and_is_seeded():
     values = np.random.default_rng(0).exponential(size=400)
     arguments = intervals.means({"x": values}), np.arange(400)
-    scores = intervals.bootstrap(*arguments)
+    scores = bootstrap(*arguments)
     expected = stats.bootstrap([values], np.mean, method="percentile", rng=1).confidence_interval
     assert scores["x"] == pytest.approx(values.mean())
     assert (scores["x_low"], scores["x_high"]) == pytest.approx(tuple(expected), abs=0.012)
-    assert scores == intervals.bootstrap(*arguments) != intervals.bootstrap(*arguments, seed=1)
+    assert scores == bootstrap(*arguments) != bootstrap(*arguments, seed=1)
 
 
 def test_jackknife_of_a_mean_is_students_interval():
@@ -38,7 +42,7 @@ def test_jackknife_of_a_mean_is_students_interval():
     assert (scores["x_low"], scores["x_high"]) == pytest.approx(tuple(expected))
 
 
-@pytest.mark.parametrize("method", [intervals.bootstrap, jackknife])
+@pytest.mark.parametrize("method", [bootstrap, jackknife])
 def test_patients_must_be_resampled_to_cover_the_truth(method, monkeypatch):
     monkeypatch.setattr(intervals, "RESAMPLES", 200)
     generator = np.random.default_rng(0)
@@ -80,11 +84,11 @@ def test_bleu_of_zero_on_ten_images_reaches_the_score_of_one_more_match():
 
 
 def test_an_unseen_event_is_not_ruled_out():
-    scores = intervals.proportions({"x": [False] * 100}, range(100))
+    scores = intervals.infer([intervals.averages({"x": [False] * 100})], range(100))
     assert scores == {"x": 0, "x_low": 0, "x_high": pytest.approx(0.037, abs=1e-3)}
 
 
-@pytest.mark.parametrize("method", [intervals.bootstrap, jackknife])
+@pytest.mark.parametrize("method", [bootstrap, jackknife])
 def test_undefined_values_and_single_images_have_no_interval(method):
     statistic = intervals.means({"x": [np.nan, np.nan], "y": [1, 3]})
     assert method(statistic, [0, 1])["x_low"] is None
@@ -96,7 +100,7 @@ def test_undefined_values_and_single_images_have_no_interval(method):
 def test_resamples_are_not_all_held_at_once():
     statistic = intervals.means({"x": np.arange(20_000)})
     tracemalloc.start()
-    intervals.bootstrap(statistic, np.arange(20_000))
+    bootstrap(statistic, np.arange(20_000))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < intervals.RESAMPLES * 20_000 * 8 / 4

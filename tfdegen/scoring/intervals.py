@@ -99,7 +99,7 @@ def infer(
                 else:
                     margins[:] = _percentile_margins(resampled.get(name), value, count)
                 patient, run = (
-                    _cluster_margins(_finite(left_out.get(name)), value, bounds, len(images))
+                    _cluster_margins(_finite(left_out.get(name)), value, bounds)
                     for left_out in (by_patient, by_run)
                 )
                 margins = np.hypot((np.maximum if nested else np.hypot)(margins, patient), run)
@@ -155,20 +155,6 @@ def averages(columns: Mapping[str, ArrayLike], **bounds: Pair) -> Computation:
         elif len(values) and (not np.ptp(values) or np.isfinite(bounds[name]).all()):
             least_margins[name] = _unseen_margins(values.mean(), bounds[name], len(values))
     return Computation(means(columns), bounds, least_margins)
-
-
-def bootstrap(
-    statistic: Statistic, images: Labels, patients: Labels | None = None, *, seed: int = 0
-) -> Scores:
-    """`infer` for one statistic of measures that are never negative."""
-    return infer([Computation(statistic)], images, patients, seed=seed)
-
-
-def proportions(
-    flags: Mapping[str, ArrayLike], images: Labels, patients: Labels | None = None, *, seed: int = 0
-) -> Scores:
-    """How often each flag is set, with `_low` and `_high`."""
-    return infer([averages(flags)], images, patients, seed=seed)
 
 
 def share_margins(successes: float, trials: int) -> Pair:
@@ -231,19 +217,15 @@ def _student_margin(left_out: np.ndarray | None) -> float:
         return special.stdtrit(freedom, 1 - _TAIL) * np.sqrt(freedom * left_out.var())
 
 
-def _cluster_margins(
-    left_out: np.ndarray | None, value: float, bounds: Pair, observations: int
-) -> np.ndarray:
-    """Student's. For a share, the spread beyond chance is also taken on the scale of log odds.
+def _cluster_margins(left_out: np.ndarray | None, value: float, bounds: Pair) -> np.ndarray:
+    """Student's, which for a share must hold that on the scale of log odds too.
 
     Near 0 or 1, a few patients seldom include the one who has most of the exceptions.
     """
     margin = _student_margin(left_out)
-    if left_out is None or not margin or bounds != SHARE or not 0 < value < 1:
+    if bounds != SHARE or not 0 < value < 1:
         return np.full(2, margin)
-    variance, binomial = (len(left_out) - 1) * left_out.var(), value * (1 - value)
-    beyond_chance = margin * math.sqrt(max(1 - binomial / observations / variance, 0))
-    ends = special.expit(special.logit(value) + np.array([-1, 1]) * beyond_chance / binomial)
+    ends = special.expit(special.logit(value) + np.array([-1, 1]) * margin / (value - value**2))
     return np.maximum(np.abs(ends - value), margin)
 
 
