@@ -11,7 +11,6 @@ from pathlib import Path
 import matplotlib
 import numpy as np
 from matplotlib import colors, ticker
-from matplotlib.artist import setp
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
@@ -180,8 +179,8 @@ def heat_map(
         color = "white" if luminance[row, column] < 0.5 else "black"
         axes.text(column, row, text, ha="center", va="center", color=color, size=medium.text - 1)
     axes.set_xticks(range(len(column_labels)), list(map(literal, column_labels)))
-    if longest > 5:
-        setp(axes.get_xticklabels(), rotation=45, ha="right", rotation_mode="anchor")
+    for label in axes.get_xticklabels() if longest > 5 else ():
+        label.set(rotation=45, ha="right", rotation_mode="anchor")
     axes.set_yticks(range(len(row_labels)), list(map(literal, row_labels)))
     axes.set_ylabel(literal(axis_labels[0]), fontsize=medium.text)
     axes.set_xlabel(literal(axis_labels[1]), fontsize=medium.text)

@@ -153,7 +153,7 @@ _main("informativeness", "Informativeness", 2, 1, "Bits: the scenes a true sente
       chance=0, **_mean_of("bits"))
 
 _references: dict[str, Any] = {"statistic": _captions, "needs": ("caption", "references")}
-_overlap = functools.partial(_add, chance=0, **_references)
+_overlap: Callable[..., None] = functools.partial(_add, chance=0, **_references)
 _overlap("bleu_1", "BLEU-1", 1, 1, "Words shared with the references.")
 _overlap("bleu_2", "BLEU-2", 1, 1, "Runs of up to two words shared with the references.")
 _overlap("bleu_3", "BLEU-3", 1, 1, "Runs of up to three words shared with the references.")
@@ -163,7 +163,7 @@ _overlap("meteor", "METEOR", 1, 1, "Words, stems, synonyms and paraphrases that 
          main=True)
 _overlap("rouge_l", "ROUGE-L", 1, 1, "The longest subsequence shared with a reference.")
 _overlap("cider", "CIDEr", 1, 1, "Shared runs of words, the rarer weighing more.", main=True)
-_word_use = functools.partial(_main, log_scale=True, **_references)
+_word_use: Callable[..., None] = functools.partial(_main, log_scale=True, **_references)
 _word_use("kl_divergence", "KL", 3, -1, "Nats from the references' word frequencies; 0 is equal.")
 _word_use("vocabulary_size", "|V|", 0, 0, "Distinct words in all the captions.")
 _main("over_length", "p(len > {max_words})", 3, -1, "The share of captions cut at the word limit.",
