@@ -17,7 +17,7 @@ CASES = {
         cat: The image shows a black cat sitting on a mat. | cat: cat, no, dog | dog: /dɑg/
         candle: ˈkæn.dl̩ | bottle: [bɑɾl̩] | squirrel: skwɝl | basket: bæskɪt | cat: kæt@u
         hammer: /hæmər/ | scissors: sizzers | cat: well, a cat | cat: I don't know... cat
-        ice cream: ice cream
+        ice cream: ice cream | snake: s-s-snake
     """,
     "semantic": """
         cat: dog | apple: fruit | table: chair | bus: car | dog: poodle | hand: foot | key: lock

@@ -54,6 +54,8 @@ def first_attempt(response: str, target: str, is_ipa: bool = False) -> Attempt:
     """
     text = unicodedata.normalize("NFC", response).replace("’", "'")
     text = re.sub(r"\([^()]*\)|\[[*:=+/][^\[\]]*\]|&\S+|\w+(-|–|—)+(?!\w)", " ", text)
+    # A stutter: "s-s-snake".
+    text = re.sub(r"(?i)\b(\w{1,2})-(?=\1[\w-])", "", text)
     text = re.sub(r"\b[nN]/[aArR]\b", "", text)
     if is_ipa or _IPA_LETTER.search(text):
         # A full stop inside a transcription divides syllables.

@@ -49,7 +49,7 @@ def score(target: str, response: str, is_ipa: bool = False) -> Scored:
         return score_sounds(target, attempt.sounds)
     word, sounds = attempt.word, lexicon.pronounce(attempt.word)
     if " " in word or lexicon.is_word(word) or _is_target(target, word):
-        if lexicon.is_listed(word) and lexicon.sounds_like(sounds, target):
+        if word != target and lexicon.is_listed(word) and lexicon.sounds_like(sounds, target):
             return Scored(word, phonemes.to_ipa(sounds), "correct", "sounds the same as the target")
         return Scored(word, phonemes.to_ipa(sounds), *_judge(target, word))
     # A name, or a misspelling, is scored as it sounds. A guess at its sounds can show only that
