@@ -33,7 +33,7 @@ from tfdegen.lesion import Lesion, choose
 from tfdegen.scoring.naming import ATTEMPTS, CATEGORIES, responses
 from tfdegen.store import grids
 
-_HALVINGS, _RECOVERIES, _QUICK_TRIALS = 100, 4, 16
+_HALVINGS, _RECOVERIES, _QUICK_TRIALS = 30, 4, 16
 _KINDS = (
     "noise@words noise@sound_*",
     "dropout@state",

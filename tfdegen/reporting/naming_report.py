@@ -36,12 +36,16 @@ def write(folder: Path, run: str, results: Fitted, responses: Sequence[Responses
         for response in own
     ]
     files.write_text(folder / _RESPONSES, tables.as_csv(said))
+    # The page keeps each patient's sittings together.
+    firsts = {each["patient"]: row for row, each in reversed(list(enumerate(patients)))}
+    order = sorted(range(len(patients)), key=lambda row: firsts[patients[row]["patient"]])
+    patients, responses = [patients[row] for row in order], [responses[row] for row in order]
     sections = [
         Section(
             "Fit",
             "RMSD is the root mean square, over the six categories of attempts, of predicted less "
             "observed. The last two models are made from the table's other patients, and need "
-            "some. All but the network are given each patient's own rate of omission.",
+            "some. Where there are omissions, all but the network are given the patient's rate.",
             mean_table(results),
             figure=figures.encode(_agreement(patients)),
         ),
