@@ -71,6 +71,16 @@ def test_no_answer_depends_on_its_batch_or_on_an_earlier_lesion(opened, name):
         assert model.predict(ability, [batch])[first].tolist() == intact[first].tolist()
 
 
+@pytest.mark.parametrize("name", CAPTIONERS)
+def test_a_words_surprisal_does_not_depend_on_later_words(opened, name):
+    model, scores = opened(name), []
+    readout = model.sites()["output"].weights[0].module
+    with readout.register_forward_hook(lambda *call: scores.append(call[2][0, -3:-1])):
+        for sentence in ("a b", "a c"):
+            model.predict("surprisal", [{"images": IMAGES[:1], "sentences": np.array([sentence])}])
+    assert torch.allclose(*scores)
+
+
 def test_perplexity_is_transformers_own_loss(saved, text, tfdegen):
     network, tokenizer = tiny_transformers.make("gpt2")
     rows = [torch.tensor([[1, *tokenizer.encode(sentence)]]) for sentence in SENTENCES]

@@ -173,7 +173,8 @@ class Transformer(ForeignModel):
         modules = {"embedding": max(tables, key=lambda each: each.num_embeddings, default=None)}
         modules |= {f"block.{number}": block for number, block in enumerate(blocks)}
         modules |= {"state": blocks[-1] if blocks else None}
-        modules |= {"output": network.get_output_embeddings() if network.can_generate() else None}
+        readouts = (each.get_output_embeddings() for each in text if hasattr(each, "generate"))
+        modules |= {"output": next(filter(None, readouts), None)}
         modules |= {f"vision_block.{n}": block for n, block in enumerate(_largest_stack(seeing))}
         own = {port.module: name for name, port in reversed(tapped.ports.items()) if not port.heads}
         named = {

@@ -111,6 +111,7 @@ class PromptedCaptioner(Decoder):
             add_special_tokens=not (start and text.startswith(start)),
             return_tensors="pt",
         )
+        inputs.pop("labels", None)
         return {name: values for name, values in inputs.items() if isinstance(values, Tensor)}
 
     def _tokens(self, image: np.ndarray, prompt: str) -> dict[str, Tensor]:

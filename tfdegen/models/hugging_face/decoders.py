@@ -110,10 +110,7 @@ class Decoder(Transformer):
         targets = [torch.tensor(each, dtype=torch.int64) for each in encoded["input_ids"]]
         starts = [len(row["input_ids"]) - 1 for row in rows]
         whole = [
-            {
-                name: torch.cat([values, said if name == "input_ids" else said * 0])
-                for name, values in row.items()
-            }
+            {name: _continued(name, values, said) for name, values in row.items()}
             for row, said in zip(rows, targets, strict=True)
         ]
         call.tracker.examples = self._keys(batch)
@@ -166,6 +163,15 @@ class Decoder(Transformer):
         text = self.tokenizer.decode(tokens[:length], skip_special_tokens=True).lstrip()
         end = _END.search(text)
         return text[: end and end.end()].split(), bool(end) or length is not None
+
+
+def _continued(name: str, prompt: Tensor, said: Tensor) -> Tensor:
+    """One of a prompt's arrays, with the entries of the tokens that follow it."""
+    if name == "input_ids":
+        return torch.cat([prompt, said])
+    # Where types do not mark the picture, as in PaliGemma, 0 would let a word see those after it.
+    is_after_prefix = name == "token_type_ids" and not prompt.any()
+    return torch.cat([prompt, torch.full_like(said, int(is_after_prefix))])
 
 
 class LanguageModel(Decoder):
