@@ -114,10 +114,7 @@ class RunModel(Model):
         hooks += task.sampling(first.key, self.temperature)
         arguments = list(map(_arguments, hooks))
         # Hooks that differ only in their arguments share a graph.
-        plans = tuple(
-            dataclasses.replace(hook, **dict[str, Any].fromkeys(given, 0))
-            for hook, given in zip(hooks, arguments, strict=True)
-        )
+        plans = tuple(map(_without, hooks, arguments))
         parts = []
         with weights.assigned(weights.changed(condition, sites)):
             for batch in map(self._abilities[ability].prepare, stimuli):
@@ -152,6 +149,11 @@ def _arguments(hook: Hook) -> dict[str, Any]:
     if hook.kind.tensor_strength:
         given["strength"] = np.float32(hook.strength)
     return given if hook.mask is None else given | {"mask": hook.mask}
+
+
+def _without(hook: Hook, arguments: dict[str, Any]) -> Hook:
+    blanks: dict[str, Any] = dict.fromkeys(arguments)
+    return dataclasses.replace(hook, **blanks)
 
 
 def _forms(arguments: dict[str, Any]) -> tuple[tuple[str, tf.TensorSpec], ...]:
