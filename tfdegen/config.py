@@ -192,6 +192,9 @@ class Scenes(schema.Settings):
 class Text(schema.Settings):
     vocabulary_size: Count = 10_000
     min_word_count: Count = 1
+    # For photographs: train more often on captions that agree with the picture's other captions,
+    # in proportion to their CIDEr against those, to this power.
+    consensus: Annotated[float, Field(ge=0, le=10)] = 0.0
 
 
 @dataclasses.dataclass(frozen=True)

@@ -2,9 +2,12 @@
 #
 #   tfrecords_builder --encoder=siglip --output_dir=data/siglip ...
 #   tfdegen train --config=captioning/flickr8k_siglip --data_dir=data/siglip --workdir=runs/siglip
+#
+# About 8 CPU-minutes. Decode with --beam_size=3.
 task: captioning
 data:
   min_word_count: 5
+  consensus: 1
 model:
   cell: gru
   units: 384
@@ -28,5 +31,5 @@ training:
   warmup_steps: 30
   decay: cosine
   weight_decay: 0.25
-  evaluate_every: 400
+  evaluate_every: 1000
   patience: null

@@ -3,6 +3,7 @@
 import base64
 import dataclasses
 import functools
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -12,6 +13,7 @@ import tensorflow as tf
 
 from tfdegen.config import TextConfig
 from tfdegen.data import manifest, records
+from tfdegen.data.consensus import Consensus
 from tfdegen.data.photographs import PhotographData
 from tfdegen.data.shuffling import shuffled
 from tfdegen.data.splits import Batch
@@ -109,6 +111,8 @@ class Captioning(CaptionerTask):
     def training_batch(self, positions: np.ndarray) -> Batch:
         captions = self._captions("train")
         chosen = shuffled(positions, len(captions.tokens), self.config.seed)
+        if self.config.data.consensus:
+            chosen = self._consensus.redraw(chosen, positions // len(captions.tokens))
         owners = np.searchsorted(captions.starts, chosen, "right") - 1
         batch = self.data.stimuli("train", owners, bool(self.network.attention))
         return {**batch, "tokens": captions.tokens[chosen, None], "keys": positions}
@@ -175,6 +179,12 @@ class Captioning(CaptionerTask):
                 if split and self._identity(split) == self.facts["records"][0]:
                     return records.read_text(folder, split)
         return [], np.empty(0, np.int64)
+
+    @functools.cached_property
+    def _consensus(self) -> Consensus:
+        words, starts = self._words("train"), self._captions("train").starts
+        by_image = [words[start:end] for start, end in itertools.pairwise(starts)]
+        return Consensus(by_image, self.config.data.consensus)
 
     def _identity(self, split: manifest.Split) -> list[str | int]:
         """A run that began on records of format 1 kept no digest of their pictures."""
