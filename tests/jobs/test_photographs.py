@@ -11,12 +11,13 @@ import tensorflow as tf
 from PIL import Image
 
 from tests.toys import serve, toy_caption, toy_config
+from tfdegen.data.image_splits import choose_images
 from tfdegen.data.manifest import Manifest
 from tfdegen.data.records import Photographs
 from tfdegen.images import encoders, loading, vgg16
 from tfdegen.jobs.export import export
 from tfdegen.jobs.train import train
-from tfrecords_builder import build, plan
+from tfrecords_builder import build
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +29,7 @@ def folder(tmp_path_factory):
         Image.new("RGB", (60 + number, 40), colour).save(folder / f"{number}.jpg")
     rows = [f"{number}.jpg\t{toy_caption(number % 3)}\n" for number in range(4)]
     (folder / "captions.tsv").write_text("".join(rows))
-    images = plan.choose_images(folder / "captions.tsv", folder, "train")["train"]
+    images = choose_images(folder / "captions.tsv", folder, "train")["train"]
     splits = {"train": images[:3], "validation": images[3:]}
     build.Builder(folder, encoders.find(weights=str(folder / "vgg.weights.h5"))).build(
         splits, folder / "data"
