@@ -71,7 +71,7 @@ def test_the_report_shows_where_each_patient_looked_as_it_spoke(corners, tmp_pat
     for part, weights in zip(parts[1::2], seen.values[seen.steps == 2], strict=True):
         mask = re.findall(r'base64,([^"]*)" alt=""', part)[2]
         shade = np.array(Image.open(io.BytesIO(base64.b64decode(mask))))[..., 1]
-        expected = 0.85 * 255 * (1 - weights / weights.max())
+        expected = 0.85 * 255 * (1 - np.sqrt(weights / weights.max()))
         np.testing.assert_allclose(shade[np.ix_([0, -1], [0, -1])].ravel(), expected, atol=1)
 
 

@@ -22,7 +22,8 @@ class AttentionMap:
         """Each word, with a black PNG that is clear where the word's largest weight lies."""
         masks = []
         for word, weights in zip(self.words, self.weights.clip(0), strict=True):
-            opacity = 255 * _DARKEST * (1 - weights / (weights.max() or 1))
+            # The root, or one cell that sums up the picture would leave all the others black.
+            opacity = 255 * _DARKEST * (1 - np.sqrt(weights / (weights.max() or 1)))
             alpha = Image.fromarray(opacity.round().astype(np.uint8))
             mask, buffer = Image.new("LA", (_SIDE, _SIDE)), io.BytesIO()
             mask.putalpha(alpha.resize(mask.size, Image.Resampling.BILINEAR))
