@@ -225,6 +225,10 @@ class TextConfig(Config):
     model: Decoder = Decoder()
     data: Text = Text()
 
+    def __post_init__(self) -> None:
+        if self.data.consensus and self.task != "captioning":
+            raise ValueError("data.consensus needs photographs with several captions each")
+
 
 @dataclasses.dataclass(frozen=True)
 class SceneConfig(Config):

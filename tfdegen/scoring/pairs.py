@@ -16,7 +16,11 @@ def score(scores: np.ndarray, labels: np.ndarray) -> intervals.Scores:
         "ranking": _ranking(scores, labels),
         "yes_bias": (1 - right) * np.where(labels, -1, 1),
     }
-    averages = intervals.averages(columns, ranking=intervals.SHARE, yes_bias=(-1, 1))
+    # Half the labels are true, unless some examples have no answer.
+    most_bias = 1 if np.isnan(right).any() else 0.5
+    averages = intervals.averages(
+        columns, ranking=intervals.SHARE, yes_bias=(-most_bias, most_bias)
+    )
     measures = intervals.infer([averages], np.arange(len(scores)) // 2)
     return measures | {"pairs": int(np.isfinite(both).sum())}
 
