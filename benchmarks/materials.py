@@ -63,7 +63,7 @@ def prepare(materials: Materials, *runs: str) -> None:
             materials.arrays(workdir.name),
             task,
             features=features,
-            words=["", *task.facts["words"]],
+            words=["", *task.data_summary["words"]],
         )
     references = task.data.photographs("train").captions[: timing.SWEPT]  # type: ignore[attr-defined]
     (folder / "references.json").write_text(json.dumps(references))

@@ -4,6 +4,7 @@ import re
 import shutil
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -13,11 +14,14 @@ from hypothesis import strategies as st
 from tests.toys import toy_caption, write_toy_records
 from tfdegen import models
 from tfdegen.data import manifest
+from tfdegen.data.scenes import FreshScenes
 from tfdegen.errors import UserError
 from tfdegen.evaluations import evaluation
+from tfdegen.evaluations.describing import DescribingScenes
 from tfdegen.evaluations.matching import find_strength
 from tfdegen.jobs.evaluate import evaluate
 from tfdegen.lesion import Lesion
+from tfdegen.shapeworld import Dataset
 
 
 @settings(max_examples=100, derandomize=True, deadline=None)
@@ -121,3 +125,13 @@ def test_a_plugins_mistake_is_placed(toy_run, tmp_path, tfdegen):
     status, _, errors = tfdegen("sites", f"--workdir={toy_run}", f"--plugin={tmp_path}/broken.py")
     assert status == 2
     assert re.search(r"broken\.py, line 2: .*already a lesion kind 'noise'", errors)
+
+
+def test_jargon_from_a_run_is_not_read_as_free_english():
+    data = FreshScenes(Dataset.load("oneshape"), true_only=True)
+    asked = DescribingScenes(data, "test", np.array([0, 0]))
+    said = data.sentences("test", asked.rows)
+    said[1] = f"{said[1].rstrip('.')} zoog"
+    outputs, run = {"caption": said, "over_length": np.zeros(2, bool)}, Mock(vocabulary={"a"})
+    verdicts = asked.mark(outputs, np.arange(2), run, thorough=False)["verdict"]
+    assert verdicts.tolist() == ["true", "ungrammatical"]

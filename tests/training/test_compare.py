@@ -18,7 +18,7 @@ def grid(toy_run, tmp_path_factory):
         record["config"]["seed"], record["config"]["model"]["train_dropout"] = seed, dropout
         (run.folder / "run.json").write_text(json.dumps(record))
         bias = weights_in(run.best_checkpoint)["readout/bias"]
-        bias[run.facts["words"].index(("dog", "red", "a")[seed]) + 1] -= 100 * dropout
+        bias[run.data_summary["words"].index(("dog", "red", "a")[seed]) + 1] -= 100 * dropout
         with np.load(run.best_checkpoint) as arrays:
             changed = {**arrays, "readout/bias": bias}
         np.savez(run.best_checkpoint, **changed)

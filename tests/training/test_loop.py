@@ -177,7 +177,7 @@ def test_tensorboard_has_curves_samples_histograms_the_config_and_the_words(toy_
     assert min(values(train, "3_optimizer/examples_per_second")) > 0
     assert b"units: 32" in values(root, "config")[0]
     assert b"model.units" in next(iter(root.PluginTagToContent("hparams").values()))
-    assert (run.tensorboard / "words.tsv").read_text().split() == run.facts["words"]
+    assert (run.tensorboard / "words.tsv").read_text().split() == run.data_summary["words"]
     np.testing.assert_allclose(
         np.loadtxt(run.tensorboard / "word_vectors.tsv"),
         weights_in(run.best_checkpoint)["embedding/table"][1:],

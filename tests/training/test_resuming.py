@@ -127,9 +127,9 @@ def test_fine_tuning_keeps_what_was_learnt_of_shared_words(toy_run, tmp_path, tf
     assert tfdegen(*flags, "--set=training.steps=1", "--set=training.learning_rate=1e-30")[0] == 0
     old, new = Run.open(toy_run), Run.open(tuned)
     before, after = weights_in(old.best_checkpoint), weights_in(new.best_checkpoint)
-    assert set(new.facts["words"]) - set(old.facts["words"]) == {"pink", "mauve"}
+    assert set(new.data_summary["words"]) - set(old.data_summary["words"]) == {"pink", "mauve"}
     for word in ("dog", "red", "trees"):
-        i, j = (run.facts["words"].index(word) + 1 for run in (old, new))
+        i, j = (run.data_summary["words"].index(word) + 1 for run in (old, new))
         np.testing.assert_equal(before["embedding/table"][i], after["embedding/table"][j])
         np.testing.assert_equal(before["readout/kernel"][:, i], after["readout/kernel"][:, j])
         assert before["readout/bias"][i] == after["readout/bias"][j]

@@ -64,13 +64,14 @@ class Nouns(Data):
         )
 
     @classmethod
-    def from_facts(cls, facts: Mapping[str, Any]) -> Self:
+    def from_summary(cls, data_summary: Mapping[str, Any]) -> Self:
         sounds, others = (
-            tuple(tuple(each.split()) for each in facts[key]) for key in ("sounds", "other_sounds")
+            tuple(tuple(each.split()) for each in data_summary[key])
+            for key in ("sounds", "other_sounds")
         )
-        return cls(tuple(facts["words"]), sounds, tuple(facts["frequencies"]), others)
+        return cls(tuple(data_summary["words"]), sounds, tuple(data_summary["frequencies"]), others)
 
-    def as_facts(self) -> dict[str, Any]:
+    def as_summary(self) -> dict[str, Any]:
         return {
             "words": list(self.words),
             "sounds": list(map(" ".join, self.sounds)),

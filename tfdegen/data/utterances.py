@@ -28,14 +28,14 @@ class UtteranceData(Data):
 
     Args:
         folder: of transcripts.
-        facts: a trained run's. A folder that was divided for it is divided as it was then.
+        data_summary: a trained run's. A folder that was divided for it is divided as it was then.
     """
 
-    def __init__(self, folder: Path, facts: Mapping[str, Any] | None = None) -> None:
-        self.name, kept = str(folder), (facts or {}).get("files", {})
+    def __init__(self, folder: Path, data_summary: Mapping[str, Any] | None = None) -> None:
+        self.name, kept = str(folder), (data_summary or {}).get("files", {})
         named = [split for split in SPLITS if (folder / split).is_dir()]
         # Training needs a `train`. A trained run can be given only a `test`, with no loose files.
-        is_split = "train" in named or bool(facts and named and not _has_loose_files(folder))
+        is_split = "train" in named or bool(data_summary and named and not _has_loose_files(folder))
         if is_split:
             self._files = {split: _read(folder / split) for split in named}
             _refuse_leaks(self._files, _trained_on(kept))
@@ -43,17 +43,21 @@ class UtteranceData(Data):
             self._files = _find_again(folder, kept)
         else:
             # A run of format 1 was given any copies too.
-            self._files = _divide_files(_read(folder), keep_copies=bool(facts))
+            self._files = _divide_files(_read(folder), keep_copies=bool(data_summary))
         parts = {name: _utterances(files) for name, files in self._files.items()}
         splits = _divide(parts[_DIVIDED]) if _DIVIDED in parts else parts
         self.utterances = {name: utterances for name, utterances in splits.items() if utterances}
-        if facts and not (is_split or kept) and facts["transcripts"] != self.facts()["transcripts"]:
+        if (
+            data_summary
+            and not (is_split or kept)
+            and data_summary["transcripts"] != self.data_summary()["transcripts"]
+        ):
             raise UserError(
                 f"{folder} is not as it was for training, so its splits would be dealt anew; "
                 f"restore it or, {_OTHER_DATA}"
             )
 
-    def facts(self) -> dict[str, Any]:
+    def data_summary(self) -> dict[str, Any]:
         """Digests, and no one's words."""
         return {
             "transcripts": hashlib.sha256(ascii(self.utterances).encode()).hexdigest(),
@@ -82,9 +86,9 @@ class UtteranceData(Data):
         return [Picture(name, None, ()) for name in self.names(split, rows)]
 
 
-def holds_out_any_of(facts: Mapping[str, Any], earlier: Mapping[str, Any]) -> bool:
-    """Whether one run's held-out text may be an earlier run's training text, by their facts."""
-    ours, theirs = facts.get("files", {}), earlier.get("files", {})
+def holds_out_any_of(data_summary: Mapping[str, Any], earlier: Mapping[str, Any]) -> bool:
+    """Whether one run's held-out text may be an earlier run's training text, by their summaries."""
+    ours, theirs = data_summary.get("files", {}), earlier.get("files", {})
     held_out = {each for name, identities in ours.items() if name != "train" for each in identities}
     return ours != theirs and not held_out.isdisjoint(_trained_on(theirs))
 

@@ -78,12 +78,17 @@ class DescribingScenes(Describing, SceneEvaluation):
         worlds, free = self.examples.worlds[places], model.vocabulary is None
         verdicts = shapeworld.judge(captions, worlds, grammar, free)
         # A sentence that never ended is not a sentence, whatever its first words say.
-        verdict = np.where(outputs["over_length"], "ungrammatical", np.array(verdicts, object))
+        is_broken = outputs["over_length"].astype(bool)
+        if not free:
+            # From a network that learnt the grammar, other words are jargon and not free English.
+            is_broken = is_broken | [grammar.parse(caption) is None for caption in captions]
+        verdict = np.where(is_broken, "ungrammatical", np.array(verdicts, object))
         marks = {"verdict": verdict, "complete": diagnosis.are_complete(captions, grammar)}
         if not thorough:
             return marks
         marks |= content.columns(shapeworld.assess(captions, worlds, grammar, free))
         marks["failure"][outputs["over_length"] & (marks["failure"] == "")] = "unfinished"
+        marks["failure"][is_broken & (marks["failure"] == "")] = "unclassified"
         errors = self._errors(captions, verdict, places, model)
         kinds = [errors[entry].kind if entry in errors else "" for entry in range(len(places))]
         pairs = zip(captions, verdict == "true", strict=True)

@@ -111,7 +111,7 @@ def _ranking_measure(
     name = asked or (shared if shared in directed else headline)
     if name not in directed:
         raise UserError(f"--measure must be one of {', '.join(directed)}, not '{name}'")
-    if name == "perplexity" and len({frozenset(run.facts["words"]) for run in runs}) > 1:
+    if name == "perplexity" and len({frozenset(run.data_summary["words"]) for run in runs}) > 1:
         raise UserError(
             "the runs have different vocabularies, and a smaller one has a lower perplexity "
             "whatever it has learnt; compare runs with the same `data` settings"

@@ -62,7 +62,7 @@ def _note(model: RunModel, built_in: Condition, beam_size: int) -> dict[str, Any
         "lesion": str(built_in),
         "seed": built_in.first.seed,
         "beam_size": beam_size,
-        "encoder": task.facts.get("encoder"),
+        "encoder": task.data_summary.get("encoder"),
         "image_size": task.image_size if isinstance(task, CaptionerTask) else None,
     }
 

@@ -106,8 +106,8 @@ def _report(task: Task, progress: Progress, folder: OutputFolder) -> None:
         return
     with runs.reading_checkpoint(task.run.best_checkpoint) as arrays:
         table = arrays.get(_EMBEDDING)
-    if table is not None and len(table) == len(task.facts.get("words", ())) + 1:
-        summaries.write_word_vectors(folder, task.facts["words"], table[1:])
+    if table is not None and len(table) == len(task.data_summary.get("words", ())) + 1:
+        summaries.write_word_vectors(folder, task.data_summary["words"], table[1:])
     recovery = task.config.recovery
     intact = Run.open_trained(Path(recovery.workdir)).progress().best_scores if recovery else None
     with folder.staging() as staged:

@@ -35,7 +35,7 @@ class RunModel(Model):
         self.task, self.name, self.temperature = task, str(task.run.folder), task.temperature
         self._abilities = task.abilities()
         self.abilities = {name: each.chooses_words for name, each in self._abilities.items()}
-        self.vocabulary = set(task.facts.get("words", ())) or None
+        self.vocabulary = set(task.data_summary.get("words", ())) or None
         self._ranking = functools.cache(functools.partial(importance.ranking, task))
         self._graph = functools.lru_cache(_GRAPHS_KEPT)(self._trace)
 

@@ -58,7 +58,7 @@ def group(members: Iterable[Run]) -> list[Group]:
     """
     members = list(members)
     values = [_comparable(run) for run in members]
-    if len({run.inputs.get("data") or digest(run.facts) for run in members}) > 1:
+    if len({run.inputs.get("data") or digest(run.data_summary) for run in members}) > 1:
         for each, run in zip(values, members, strict=True):
             each["data_dir"] = run.data_dir and str(run.data_dir)
     keys = dict.fromkeys(key for each in values for key in each if key != "seed")

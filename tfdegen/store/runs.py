@@ -89,7 +89,7 @@ class Run:
     """What `run.json` says. It needs no TensorFlow.
 
     Attributes:
-        facts: what the task learnt of its data before training, such as the vocabulary.
+        data_summary: what the task learnt of its data before training, such as the vocabulary.
         inputs: a digest of the data and of each file that the first weights came from. Early
             runs have none.
         rescheduled_at: the step at which a decaying run was last given another length.
@@ -98,7 +98,7 @@ class Run:
     folder: Path
     config: configs.Config
     data_dir: Path | None
-    facts: Mapping[str, Any]
+    data_summary: Mapping[str, Any]
     inputs: Mapping[str, str] = dataclasses.field(default_factory=dict)
     rescheduled_at: int | None = None
 
@@ -228,7 +228,7 @@ class Run:
             "format_version": FORMAT_VERSION,
             "config": schema.as_document(self.config),
             "data_dir": str(self.data_dir.absolute()) if self.data_dir else None,
-            "facts": self.facts,
+            "facts": self.data_summary,
             "inputs": self.inputs,
             "rescheduled_at": self.rescheduled_at,
         }

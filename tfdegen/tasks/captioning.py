@@ -52,8 +52,8 @@ class Captioning(CaptionerTask):
     def data(self) -> PhotographData:
         if self.run.data_dir is None:
             raise UserError("captioning needs --data_dir, a folder made by tfrecords_builder")
-        data, facts = PhotographData(self.run.data_dir), self.run.facts
-        if facts and data.manifest.encoder != self.encoder:
+        data, data_summary = PhotographData(self.run.data_dir), self.run.data_summary
+        if data_summary and data.manifest.encoder != self.encoder:
             raise UserError(
                 f"{data.folder} was encoded with another encoder or grid than {self.run.folder} "
                 f"was trained on; build it with {self.encoder.as_flags()}"
@@ -62,14 +62,14 @@ class Captioning(CaptionerTask):
 
     @functools.cached_property
     def encoder(self) -> manifest.Encoder:
-        facts = self.run.facts or self.facts
-        return schema.build(manifest.Encoder, facts["encoder"], self.run.folder)
+        data_summary = self.run.data_summary or self.data_summary
+        return schema.build(manifest.Encoder, data_summary["encoder"], self.run.folder)
 
     @property
     def image_size(self) -> int:
         return self.encoder.image_size
 
-    def learn_facts(self) -> dict[str, Any]:
+    def summarize_data(self) -> dict[str, Any]:
         needed = [self.data.split(name) for name in ("train", "validation")]
         data = self.config.data
         vocabulary = Vocabulary.commonest(
@@ -129,9 +129,11 @@ class Captioning(CaptionerTask):
 
     def twins(self, split: str) -> list[int]:
         # A run of format 1 did not keep its pictures' fingerprints.
-        kept = np.frombuffer(base64.b64decode(self.facts.get("training_pictures", "")), "<i8")
+        kept = np.frombuffer(
+            base64.b64decode(self.data_summary.get("training_pictures", "")), "<i8"
+        )
         own = kept if len(kept) else self._training_text[1]
-        earlier = b"".join(map(base64.b64decode, self.facts.get("earlier_pictures", ())))
+        earlier = b"".join(map(base64.b64decode, self.data_summary.get("earlier_pictures", ())))
         trained_on = np.concatenate([own, np.frombuffer(earlier, "<i8")])
         return np.flatnonzero(
             np.isin(self.data.photographs(split).fingerprints, trained_on)
@@ -176,7 +178,7 @@ class Captioning(CaptionerTask):
         for folder in (self.run.data_dir, own):
             if folder and (folder / manifest.FILE_NAME).is_file():
                 split = manifest.Manifest.read(folder).splits.get("train")
-                if split and self._identity(split) == self.facts["records"][0]:
+                if split and self._identity(split) == self.data_summary["records"][0]:
                     return records.read_text(folder, split)
         return [], np.empty(0, np.int64)
 
@@ -188,7 +190,7 @@ class Captioning(CaptionerTask):
 
     def _identity(self, split: manifest.Split) -> list[str | int]:
         """A run that began on records of format 1 kept no digest of their pictures."""
-        kept = self.run.facts.get("records", [])
+        kept = self.run.data_summary.get("records", [])
         return split.identity[:2] if split.identity[:2] in kept else split.identity
 
     def _split_words(self, split: str) -> list[list[str]]:

@@ -41,7 +41,7 @@ class DecoderTask(Task):
 
     @functools.cached_property
     def vocabulary(self) -> Vocabulary:
-        return Vocabulary.of(self.facts["words"])
+        return Vocabulary.of(self.data_summary["words"])
 
     def encode(self, sentences: Iterable[Sequence[str]]) -> np.ndarray:
         return self.vocabulary.encode(sentences, self.model.max_words + 1)

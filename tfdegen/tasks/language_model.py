@@ -30,11 +30,11 @@ class LanguageModel(DecoderTask):
     def data(self) -> UtteranceData:
         if self.run.data_dir is None:
             raise UserError("a language model needs --data_dir, a folder of CHAT or text files")
-        return UtteranceData(self.run.data_dir, self.run.facts)
+        return UtteranceData(self.run.data_dir, self.run.data_summary)
 
-    def learn_facts(self) -> dict[str, Any]:
+    def summarize_data(self) -> dict[str, Any]:
         data, text = self.data, self.config.data
-        if "files" in self.run.facts:
+        if "files" in self.run.data_summary:
             # As a new run would find it, so that a run does not resume among added transcripts.
             data = UtteranceData(Path(data.name))
         for needed in ("train", "validation"):
@@ -43,7 +43,7 @@ class LanguageModel(DecoderTask):
         vocabulary = Vocabulary.commonest(
             data.utterances["train"], text.vocabulary_size, text.min_word_count
         )
-        return {**data.facts(), "words": list(vocabulary.words[1:])}
+        return {**data.data_summary(), "words": list(vocabulary.words[1:])}
 
     def build_network(self) -> Captioner:
         return Captioner(self.model, len(self.vocabulary.words), features=1)

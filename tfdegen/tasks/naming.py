@@ -27,10 +27,10 @@ class Naming(Task):
 
     @functools.cached_property
     def data(self) -> nouns.Nouns:
-        return nouns.Nouns.from_facts(self.facts)
+        return nouns.Nouns.from_summary(self.data_summary)
 
-    def learn_facts(self) -> dict[str, Any]:
-        return nouns.Nouns.gather(self.config.data.nouns, self.config.data.other_words).as_facts()
+    def summarize_data(self) -> dict[str, Any]:
+        return nouns.Nouns.gather(self.config.data.nouns, self.config.data.other_words).as_summary()
 
     def build_network(self) -> Namer:
         forms = nouns.encode(self.data.sounds)

@@ -25,17 +25,17 @@ def new_run(config: Config, workdir: Path, data_dir: Path | None) -> Run:
         return Run(workdir, config, data_dir, {})
     source = Run.open_trained(Path(config.recovery.workdir), data_dir)
     data = {name: each for name, each in source.inputs.items() if name == "data"}
-    return Run(workdir, config, source.data_dir, source.facts, data)
+    return Run(workdir, config, source.data_dir, source.data_summary, data)
 
 
 def recorded(task: Task) -> Run:
-    """The task's run, with its facts and inputs. Any that it had before must be the same now."""
+    """The run, with its data summary and inputs. Any that it had before must be the same now."""
     run, config = task.run, task.config
-    if run.facts:
-        now = task.learn_facts()
+    if run.data_summary:
+        now = task.summarize_data()
         # The manifest's check covers the encoder, whose file may move.
-        for name in sorted((now.keys() & run.facts.keys() | {"records"}) - {"encoder"}):
-            if now.get(name) != run.facts.get(name):
+        for name in sorted((now.keys() & run.data_summary.keys() | {"records"}) - {"encoder"}):
+            if now.get(name) != run.data_summary.get(name):
                 raise run.other(f"data (its {name} differ)")
     inputs: dict[str, str | None] = {
         "data": digest([task.data.identity(split) for split in ("train", "validation")])
@@ -55,8 +55,8 @@ def recorded(task: Task) -> Run:
         except UserError:
             if not run.last_checkpoint.exists():
                 raise
-    facts = run.facts or {**task.facts, **_inherited(config)}
-    return dataclasses.replace(run, facts=facts).with_inputs(inputs)
+    data_summary = run.data_summary or {**task.data_summary, **_inherited(config)}
+    return dataclasses.replace(run, data_summary=data_summary).with_inputs(inputs)
 
 
 def initialize(task: Task) -> None:
@@ -77,11 +77,11 @@ def initialize(task: Task) -> None:
 
 
 def _keep_withheld_unseen(source: Run, task: Task) -> None:
-    if "dataset" not in source.facts.keys() & task.facts.keys():
+    if "dataset" not in source.data_summary.keys() & task.data_summary.keys():
         return
     theirs, ours = (
-        schema.build(DatasetConfig, facts["dataset"], "the data set")
-        for facts in (source.facts, task.facts)
+        schema.build(DatasetConfig, data_summary["dataset"], "the data set")
+        for data_summary in (source.data_summary, task.data_summary)
     )
     if seen := ours.withheld_but_shown_by(theirs):
         raise UserError(
@@ -92,10 +92,17 @@ def _keep_withheld_unseen(source: Run, task: Task) -> None:
 
 def _inherited(config: Config) -> dict[str, list[str]]:
     """A fine-tuned run has also seen its source's pictures, so it must not be tested on them."""
-    facts = Run.open(Path(config.training.init_from)).facts if config.training.init_from else {}
-    if "training_pictures" not in facts:
+    data_summary = (
+        Run.open(Path(config.training.init_from)).data_summary if config.training.init_from else {}
+    )
+    if "training_pictures" not in data_summary:
         return {}
-    return {"earlier_pictures": [*facts.get("earlier_pictures", ()), facts["training_pictures"]]}
+    return {
+        "earlier_pictures": [
+            *data_summary.get("earlier_pictures", ()),
+            data_summary["training_pictures"],
+        ]
+    }
 
 
 def _weights_digest(workdir: str) -> str:
@@ -110,18 +117,23 @@ def _transfer(source: Run, task: Task) -> None:
         )
     if source.config.recovery:
         raise UserError(f"{source.folder} has a lesion; give --init_from the intact run")
-    old, new = (facts.get("encoder", {}).get("sha256") for facts in (source.facts, task.facts))
+    old, new = (
+        data_summary.get("encoder", {}).get("sha256")
+        for data_summary in (source.data_summary, task.data_summary)
+    )
     if old != new:
         raise UserError(
             f"{source.folder} learnt from another encoder's features than {task.run.data_dir} "
             "has; build the data with that encoder"
         )
-    if utterances.holds_out_any_of(task.facts, source.facts):
+    if utterances.holds_out_any_of(task.data_summary, source.data_summary):
         raise UserError(
             f"{source.folder} was trained on transcripts that {task.run.data_dir} would hold out; "
             "arrange it in folders `train`, `validation` and `test`, with those in `train`"
         )
-    old_words, words = (Vocabulary.of(f.get("words", ())).words for f in (source.facts, task.facts))
+    old_words, words = (
+        Vocabulary.of(f.get("words", ())).words for f in (source.data_summary, task.data_summary)
+    )
     weights = checkpoints.weights_of(task.network)
     axes = _word_axes(task) if old_words != words else {}
     fresh = checkpoints.transfer(source.best_checkpoint, old_words, weights, words, axes)
@@ -136,8 +148,8 @@ def _transfer(source: Run, task: Task) -> None:
 
 def _word_axes(task: Task) -> dict[str, int]:
     """They are the axes that grow when a word is added, so no network has to declare them."""
-    facts = {**task.facts, "words": [*task.facts["words"], "?"]}
-    grown = catalogue.create(dataclasses.replace(task.run, facts=facts)).network
+    data_summary = {**task.data_summary, "words": [*task.data_summary["words"], "?"]}
+    grown = catalogue.create(dataclasses.replace(task.run, data_summary=data_summary)).network
     return {
         weight.path: axis
         for weight, larger in zip(task.network.weights, grown.weights, strict=True)

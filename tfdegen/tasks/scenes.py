@@ -29,17 +29,19 @@ class SceneTask(Task):
     true_only = False
     config: SceneConfig
 
-    def learn_facts(self) -> dict[str, Any]:
+    def summarize_data(self) -> dict[str, Any]:
         if self.run.data_dir:
             if self.config.data.captions_per_image > 1:
                 raise UserError("records have one caption an image; set data.captions_per_image=1")
-            facts = StoredScenes.describe(self.run.data_dir)
+            data_summary = StoredScenes.describe(self.run.data_dir)
         else:
-            facts = {"dataset": shapeworld.Dataset.load(self.config.data.dataset).to_document()}
-        dataset = shapeworld.Dataset.from_document(facts["dataset"])
+            data_summary = {
+                "dataset": shapeworld.Dataset.load(self.config.data.dataset).to_document()
+            }
+        dataset = shapeworld.Dataset.from_document(data_summary["dataset"])
         if dataset.config.appearance.clip_art and not self.run.data_dir:
-            facts["clip_art"] = clip_art.checksums(dataset.config.appearance)
-        return {"words": sorted(dataset.grammar.words), **facts}
+            data_summary["clip_art"] = clip_art.checksums(dataset.config.appearance)
+        return {"words": sorted(dataset.grammar.words), **data_summary}
 
     @functools.cached_property
     def data(self) -> SceneData:
@@ -50,11 +52,13 @@ class SceneTask(Task):
 
     @functools.cached_property
     def dataset(self) -> shapeworld.Dataset:
-        return shapeworld.Dataset.from_document(self.facts["dataset"], self.config.data.dataset)
+        return shapeworld.Dataset.from_document(
+            self.data_summary["dataset"], self.config.data.dataset
+        )
 
     @functools.cached_property
     def vocabulary(self) -> Vocabulary:
-        return Vocabulary.of(self.facts["words"])
+        return Vocabulary.of(self.data_summary["words"])
 
     @property
     def image_size(self) -> int:
@@ -79,12 +83,16 @@ class SceneTask(Task):
         return ["validation", *(split for split in self.data.splits() if differs.get(split))]
 
     def training_sentences(self) -> list[str]:
-        tested_on_other_data = self.run.data_dir and "records" not in self.facts
+        tested_on_other_data = self.run.data_dir and "records" not in self.data_summary
         data = FreshScenes(self.dataset, self.true_only) if tested_on_other_data else self.data
         return data.training_sample.captions.ravel().tolist()
 
     def twins(self, split: str) -> list[int]:
-        seed = self.facts["records"][0][0] if "records" in self.facts else self.config.seed
+        seed = (
+            self.data_summary["records"][0][0]
+            if "records" in self.data_summary
+            else self.config.seed
+        )
         return self.data.twins(split, self.dataset, seed)
 
     def training_batch(self, positions: np.ndarray) -> Batch:

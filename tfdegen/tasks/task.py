@@ -55,7 +55,7 @@ class Task(abc.ABC):
 
     def __init__(self, run: Run) -> None:
         self.run, self.config = run, run.config
-        self.facts = run.facts or self.learn_facts()
+        self.data_summary = run.data_summary or self.summarize_data()
         with _seeded(self.config.seed):
             self.network = self.build_network()
         # A recovering network keeps these for good.
@@ -67,7 +67,7 @@ class Task(abc.ABC):
     def data(self) -> Data: ...
 
     @abc.abstractmethod
-    def learn_facts(self) -> dict[str, Any]:
+    def summarize_data(self) -> dict[str, Any]:
         """What the run must keep about its data, as JSON. Resuming needs the same again."""
 
     @abc.abstractmethod
