@@ -58,7 +58,7 @@ def test_a_failed_export_leaves_no_version_and_none_is_overwritten(
     command = ["export", f"--workdir={demo}", f"--export_dir={tmp_path}"]
     fill_disk(0)
     assert tfdegen(*command)[0] == 2
-    assert [path.name for path in tmp_path.glob("*/")] == ["7"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == [".tfdegen", "7"]
     assert tfdegen(*command)[:2] == (0, f"{tmp_path / '8'}\n")
 
 

@@ -122,7 +122,7 @@ def test_a_function_is_tested_without_tensorflow_and_the_threshold_sets_the_stat
         ("{}/probed.py:short", "one score each"),
         ("{}/probed.py:absent", "no function 'absent'"),
         ("no_such_module:f", "cannot load"),
-        ("oracel", "give MODULE:FUNCTION"),
+        ("oracel", "give a Hugging Face OWNER/NAME, MODULE:FUNCTION"),
     ],
 )
 def test_a_bad_model_gets_one_line_and_does_not_claim_the_folder(

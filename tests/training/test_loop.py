@@ -148,7 +148,7 @@ def test_damaged_files_are_named(toy_run, toy_data, tmp_path):
         catalogue.load(run, data).data.stimuli("test", np.arange(1))
     manifest = data / "manifest.json"
     manifest.write_text(manifest.read_text().replace("0" * 64, "1" * 64))
-    with pytest.raises(UserError, match="other VGG16 weights"):
+    with pytest.raises(UserError, match="encoded with another encoder"):
         catalogue.load(run, data).data.splits()
     best = Run.open(run).best_checkpoint
     contents = bytearray(best.read_bytes())

@@ -71,12 +71,14 @@ def _by_column(instances: Any) -> Any:
 
 def _choose(asked: Any, names: set[str] | None, signatures: Signatures) -> str:
     """The signature asked for or, if none is, the one that takes these inputs."""
-    candidates = sorted(signatures, key=lambda name: name != DEFAULT_SIGNATURE)
+    candidates = sorted(signatures, key=lambda name: (name != DEFAULT_SIGNATURE, name))
     for name in candidates:
         fits = set(signatures[name]) == names if names else len(signatures[name]) == 1
         if fits and (not asked or asked == name):
             return name
-    offered = "; ".join(f"{name} takes {', '.join(signatures[name])}" for name in candidates)
+    offered = "; ".join(
+        f"{name} takes {', '.join(sorted(signatures[name]))}" for name in candidates
+    )
     subject = f"signature '{asked}'" if asked else "signature"
     given = ", ".join(sorted(names)) if names else "one unnamed input"
     raise UserError(f"there is no {subject!s:.100} that takes {given:.200}; {offered}")
