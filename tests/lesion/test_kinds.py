@@ -54,20 +54,7 @@ def test_every_lesion_acts_whatever_the_batch_and_leaves_no_mark(toy_run):
         return model.predict("describe", [batch], lesion)["caption"].tolist()
 
     intact, order = said(None), generator.permutation(60)
-    lesions = every_lesion(0.95)
-    # Each takes a graph of its own, so the schedules take turns among the sites.
-    chosen = [
-        each
-        for each in lesions
-        for schedules in [each.definition.schedules]
-        if each.definition.target == "weights"
-        or each.schedule == schedules[SITES.index(each.site) % len(schedules)]
-    ]
-    assert {(each.kind, each.site) for each in chosen} == {(e.kind, e.site) for e in lesions}
-    assert {(each.kind, each.schedule) for each in chosen} == {
-        (e.kind, e.schedule) for e in lesions
-    }
-    for lesion in chosen:
+    for lesion in every_lesion(0.95):
         whole = said(lesion)
         assert whole != intact, lesion
         for rows in (order[:1], order[1:8], order[8:]):
