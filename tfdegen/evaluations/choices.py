@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -109,9 +108,9 @@ class Recognition(SceneEvaluation):
         wanted = np.array(OBJECT_NAMES, object)[self.examples.worlds.combination[places, 0]]
         return {"right": outputs["name"] == wanted}
 
-    def norms(self, slow: bool) -> Mapping[str, Any]:
+    def chance_levels(self) -> Mapping[str, float]:
         kinds = len(np.unique(self.examples.worlds.combination[:, 0]))
-        return {"chance": {"accuracy": 1 / kinds if kinds > 1 else 0.0}}
+        return {"accuracy": 1 / kinds if kinds > 1 else 0.0}
 
     def statements(self, answers: Answers) -> list[Statement]:
         return graded(answers["name"].tolist(), answers["right"])
@@ -138,8 +137,8 @@ class Game(SceneEvaluation):
         ]
         return {"meaning": np.concatenate(counts, axis=1)}
 
-    def norms(self, slow: bool) -> Mapping[str, Any]:
-        return {"chance": {"success": 1 / (1 + self.data.distractors)}}
+    def chance_levels(self) -> Mapping[str, float]:
+        return {"success": 1 / (1 + self.data.distractors)}
 
     def statements(self, answers: Answers) -> list[Statement]:
         return graded([" ".join(map(str, each)) for each in answers["message"]], answers["success"])

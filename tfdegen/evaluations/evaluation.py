@@ -63,6 +63,10 @@ class Evaluation(abc.ABC):
         """More columns, such as whether each answer is right. The slow ones need `thorough`."""
         return {}
 
+    def chance_levels(self) -> Mapping[str, float]:
+        """By measure, where a level here is not the measure's own."""
+        return {}
+
     def norms(self, slow: bool) -> Mapping[str, Any]:
         """What its measures need beside the answers; with `slow`, for METEOR too."""
         return {}

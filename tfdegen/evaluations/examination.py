@@ -58,7 +58,8 @@ class Examination:
         return self.with_norms(dataclasses.replace(answers, columns=outputs | marks), thorough)
 
     def with_norms(self, answers: Answers, thorough: bool = True) -> Answers:
-        norms: dict[str, Any] = dict(self.evaluation.norms(thorough and self.slow_measures))
+        norms: dict[str, Any] = {"chance": self.evaluation.chance_levels()}
+        norms.update(self.evaluation.norms(thorough and self.slow_measures))
         if thorough and self.speakers and "caption" in answers:
             norms |= {"speakers": self.speakers, "normal_speech": self.normal_speech}
         return dataclasses.replace(answers, norms=norms)
@@ -78,7 +79,7 @@ class Examination:
     def headline_measure(self) -> measures.Measure:
         """The same measure, where no answers are at hand."""
         measure = measures.describe(self.evaluation.headline)
-        chance = self.evaluation.norms(slow=False).get("chance", {})
+        chance = self.evaluation.chance_levels()
         return dataclasses.replace(measure, chance=chance.get(measure.name, measure.chance))
 
     @functools.cached_property

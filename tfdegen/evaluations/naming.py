@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
@@ -43,8 +42,8 @@ class Naming(Evaluation):
         )
         return {"response": said, "naming_category": found, "right": found == "correct"}
 
-    def norms(self, slow: bool) -> Mapping[str, Any]:
-        return {"chance": {"accuracy": 0.0}}
+    def chance_levels(self) -> Mapping[str, float]:
+        return {"accuracy": 0.0}
 
     def statements(self, answers: Answers) -> list[Statement]:
         return list(zip(answers["response"], answers["naming_category"], strict=True))
