@@ -15,11 +15,12 @@ import tensorflow as tf
 from tfdegen import progress as bars
 from tfdegen.errors import UserError
 from tfdegen.scoring import measures
+from tfdegen.scoring.intervals import Scores
 from tfdegen.store import runs
 from tfdegen.store.folder import OutputFolder
 from tfdegen.store.runs import Progress, Run
 from tfdegen.training import checkpoints
-from tfdegen.training.step import STEPS_BETWEEN_LOGS, Batch, Scores, Step, Trainable
+from tfdegen.training.step import STEPS_BETWEEN_LOGS, Batch, Step, Trainable
 from tfdegen.training.summaries import Summaries
 
 _STEPS_BETWEEN_ENDLESS_VALIDATIONS = 500

@@ -13,7 +13,6 @@ from tfdegen.training.optimizer import Adam
 Batch = Mapping[str, np.ndarray]
 # Measure name to (sum, count). The one named `loss` is minimised.
 Totals = dict[str, tuple[tf.Tensor, tf.Tensor]]
-Scores = dict[str, float | None]
 STEPS_BETWEEN_LOGS = 20
 
 
