@@ -6,7 +6,6 @@ from typing import Any, Literal
 
 from tfdegen.errors import UserError
 from tfdegen.formats import schema
-from tfdegen.formats.text import read_json
 from tfdegen.store import files
 
 FORMAT_VERSION = 2
@@ -77,8 +76,7 @@ class Manifest(schema.Settings):
         path = folder / FILE_NAME
         if not path.is_file():
             raise UserError(f"{folder} has no {FILE_NAME}; make records with tfrecords_builder")
-        document = read_json(path)
-        files.check_format_version(document, FORMAT_VERSION, path)
+        document = files.read_record(path, FORMAT_VERSION)
         return schema.build(cls, document, path)
 
     def write(self, folder: Path) -> None:

@@ -7,7 +7,6 @@ from typing import Any
 
 from tfdegen.errors import UserError
 from tfdegen.formats import schema
-from tfdegen.formats.text import read_json
 from tfdegen.probing import requests
 from tfdegen.probing.asking import Phenomena
 from tfdegen.probing.scorers import REQUEST
@@ -46,8 +45,7 @@ def read_suite(folder: Path) -> dict[str, Any]:
     paths = (folder / _SUITE, folder / REQUEST, folder.parent / _SUITE)
     if (path := next(filter(Path.is_file, paths), None)) is None:
         raise UserError(f"{folder} has no {_SUITE}; give the --output_dir of probe --export")
-    document = read_json(path)
-    files.check_format_version(document, requests.FORMAT_VERSION, path)
+    document = files.read_record(path, requests.FORMAT_VERSION)
     return schema.as_document(schema.build(Suite, document.get("suite"), path))
 
 

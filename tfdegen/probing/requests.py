@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from tfdegen.errors import UserError
-from tfdegen.formats.text import read_json
 from tfdegen.store import files, folder
 
 FORMAT_VERSION = 1
@@ -31,8 +30,7 @@ def claim(
     names = [record.name, *outputs]
     adopted: Iterable[str] = ()
     if record.is_file():
-        earlier = read_json(record)
-        files.check_format_version(earlier, FORMAT_VERSION, record)
+        earlier = files.read_record(record, FORMAT_VERSION)
         for key, value in request.items():
             if not _agrees(earlier.get(key), json.loads(json.dumps(value))):
                 raise UserError(

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from tfdegen.formats import schema
-from tfdegen.formats.text import read_json
 from tfdegen.lesion import Study
 from tfdegen.store import files
 
@@ -27,8 +26,7 @@ class Cohort:
     def open(cls, folder: Path) -> "Cohort | None":
         if not (path := folder / RECORD).is_file():
             return None
-        record = read_json(path)
-        files.check_format_version(record, FORMAT_VERSION, path)
+        record = files.read_record(path, FORMAT_VERSION)
         study = schema.build(Study, record["lesions"], path)
         return cls(record["run"], study, record["settings"], record["format_version"])
 

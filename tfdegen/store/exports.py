@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 from tfdegen.errors import UserError
-from tfdegen.formats.text import read_json
 from tfdegen.store import files
 
 FORMAT_VERSION = 1
@@ -36,6 +35,4 @@ def read_note(version: Path) -> dict[str, Any]:
     """Empty for an export that was made before they had notes."""
     if not (version / NOTE).is_file():
         return {}
-    note = read_json(version / NOTE)
-    files.check_format_version(note, FORMAT_VERSION, version / NOTE)
-    return note
+    return files.read_record(version / NOTE, FORMAT_VERSION)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from tfdegen.errors import UserError
+from tfdegen.formats.text import read_json
 
 TEMPORARY_PREFIX = ".partial-"
 
@@ -19,7 +20,9 @@ def sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def check_format_version(document: Mapping[str, Any], known: int, path: Path) -> None:
+def read_record(path: Path, known: int) -> dict[str, Any]:
+    """A JSON file of ours, whose `format_version` is at most `known`."""
+    document = read_json(path)
     version = document.get("format_version") if isinstance(document, Mapping) else None
     if not isinstance(version, int):
         raise UserError(f"{path} has no format_version, so tfdegen did not write it")
@@ -27,6 +30,7 @@ def check_format_version(document: Mapping[str, Any], known: int, path: Path) ->
         raise UserError(
             f"{path} has format version {version}, and this tfdegen reads up to {known}; upgrade it"
         )
+    return document
 
 
 def temporary_beside(path: Path) -> Path:

@@ -16,7 +16,6 @@ from pathlib import Path
 from typing import Any
 
 from tfdegen.errors import UserError
-from tfdegen.formats.text import read_json
 from tfdegen.store import files, ledger, locks
 
 FORMAT_VERSION = 1
@@ -163,8 +162,7 @@ class OutputFolder:
         record = self.path / RECORD / f"{self._job}.json"
         now = earlier = {key: digest(value) for key, value in inputs.items()}
         if record.exists():
-            document = read_json(record)
-            files.check_format_version(document, FORMAT_VERSION, record)
+            document = files.read_record(record, FORMAT_VERSION)
             earlier = document["inputs"]
             self._ledger.tidy()
         else:

@@ -116,8 +116,7 @@ class Run:
                 f"one, such as {inner.parent}" if inner else "the --workdir of a `tfdegen train`"
             )
             raise UserError(f"{folder} {'is not a' if inner else 'holds no'} run; give {remedy}")
-        record = read_json(path)
-        files.check_format_version(record, FORMAT_VERSION, path)
+        record = files.read_record(path, FORMAT_VERSION)
         if missing := {"config", "data_dir", "facts"} - set(record):
             raise UserError(f"{path} has no `{min(missing)}`; restore it, or use another --workdir")
         if data_dir is None and record["data_dir"]:

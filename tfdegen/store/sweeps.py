@@ -72,8 +72,7 @@ class Sweep:
         path = folder / RECORD
         if not path.is_file():
             raise UserError(f"{folder} holds no sweep; give the --output_dir of a `tfdegen sweep`")
-        record = read_json(path)
-        files.check_format_version(record, FORMAT_VERSION, path)
+        record = files.read_record(path, FORMAT_VERSION)
         study = schema.build(Study, record["lesions"], path)
         return cls(folder, record["runs"], study, record["seed"], record["format_version"])
 

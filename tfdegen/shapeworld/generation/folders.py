@@ -32,9 +32,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     path = folder / MANIFEST
     if not path.is_file():
         raise UserError(f"{folder} has no {MANIFEST}; write it with tfdegen generate")
-    manifest = read_json(path)
-    files.check_format_version(manifest, FORMAT_VERSION, path)
-    return manifest
+    return files.read_record(path, FORMAT_VERSION)
 
 
 def find_split(data_dir: Path, split: str | None = None) -> Path:
