@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Processes that share the tests; with 0, pytest runs them itself.
+WORKERS ?= 2
 
-.PHONY: install demo test lint wheel bench
+.PHONY: install demo test lint docs wheel bench
 
 install: .venv/installed
 
@@ -18,13 +20,16 @@ demo: install
 	$(BIN)/tfdegen demo --workdir=runs/demo
 
 test: .venv/installed-dev
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses=$(WORKERS) --dist=loadfile --durations=15
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/installed-dev
+	$(BIN)/python -m docs.generator
 
 # Installed apart from the checkout, but on the dependencies that .venv already has.
 wheel: install

@@ -6,6 +6,10 @@ import pytest
 
 from tfdegen import machine
 
+if "PYTEST_XDIST_WORKER" in os.environ:
+    # The workers fill the cores, and threads that spin while they wait would slow each other.
+    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "TF_NUM_INTRAOP_THREADS"):
+        os.environ.setdefault(variable, "1")
 machine.prepare()
 
 pytest_plugins = ["tests.toys"]

@@ -19,18 +19,25 @@ _NOTHING = schema.Settings()
 
 @dataclasses.dataclass(frozen=True)
 class Training(schema.Settings):
+    # The most steps of Adam; `patience` may stop it sooner.
     steps: Count = 100_000
-    # Over all replicas.
+    # Examples in a step, over all replicas.
     batch_size: Count = 150
+    # Adam's, at its peak.
     learning_rate: Annotated[float, Field(gt=0)] = 1e-3
+    # The learning rate rises from 0 over this many steps.
     warmup_steps: Annotated[int, Field(ge=0)] = 0
+    # With `cosine`, the learning rate then falls until the last step.
     decay: Literal["none", "cosine"] = "none"
+    # Decoupled from the gradient, as in AdamW.
     weight_decay: Amount = 0.0
+    # The largest norm of the whole batch's gradient; null never clips.
     clip_norm: Amount | None = None
-    # bfloat16 products, for GPUs that have them. It needs no loss scaling.
+    # `mixed_bfloat16` multiplies in bfloat16, for GPUs that have it.
     precision: Literal["float32", "mixed_bfloat16"] = "float32"
     # Steps between validations; by default an epoch, or 500 where data is endless.
     evaluate_every: Count | None = None
+    # The most examples in a validation.
     validation_examples: Count = 5000
     # The validation measure that picks the best checkpoint, in that measure's direction.
     monitor: str = "loss"
@@ -44,34 +51,49 @@ class Training(schema.Settings):
 class Words(schema.Settings):
     """The parts that every network with a recurrent text side has."""
 
+    # The recurrent cell.
     cell: Literal["gru", "lstm"] = "gru"
+    # The size of its state.
     units: Count = 512
+    # The size of a word's vector.
     embedding_size: Count = 300
     # A GloVe text file, or a spaCy model's name or folder. Without one, embeddings are learnt.
     word_vectors: str | None = None
+    # Whether given word vectors stay as they are.
     freeze_word_vectors: bool = True
-    # The paper's d_t, on the recurrent state.
+    # Dropout of the recurrent state in training: the captioning paper's d_t.
     train_dropout: Rate = 0.0
 
 
 @dataclasses.dataclass(frozen=True)
 class Decoder(Words):
+    # A sentence is cut after this many words.
     max_words: Annotated[int, Field(ge=1, le=1000)] = 20
+    # Of the layer that makes the first state from the image.
     first_state_activation: Literal["linear", "relu", "tanh"] = "linear"
-    # To unit length, less the training photographs' mean.
+    # Centre the features on the training photographs' mean, and scale them to unit length.
     normalize_features: bool = False
+    # The cell also gets the image with each word.
     image_at_every_step: bool = False
     # Learn for each word how much less likely it is once it has been said.
     habituation: bool = False
     # Above 0, attend to the records' grid before each word, with this many units for each cell.
     attention_units: Annotated[int, Field(ge=0)] = 0
+    # How many places it attends to at once.
     attention_heads: Count = 4
+    # Dropout in training at the site `grid`.
     grid_dropout: Rate = 0.0
+    # Dropout in training at the site `attention`.
     attention_dropout: Rate = 0.0
+    # Dropout in training at the site `features`.
     feature_dropout: Rate = 0.0
+    # Dropout in training at the site `first_state`.
     first_state_dropout: Rate = 0.0
+    # Dropout in training at the site `embedding`.
     embedding_dropout: Rate = 0.0
+    # Dropout in training at the site `output`.
     output_dropout: Rate = 0.0
+    # The share of each target's probability that is spread over all words.
     label_smoothing: Rate = 0.0
     # Beam search ranks finished captions by log probability / length ** length_penalty.
     length_penalty: Amount = 0.0
@@ -81,9 +103,12 @@ class Decoder(Words):
 class Vision(schema.Settings):
     """A convolutional network over ShapeWorld's scenes."""
 
+    # `original` is three stages of convolution and pooling, and `small` four strided convolutions
+    # with batch normalisation. `none` is for a baseline that sees nothing.
     vision: Literal["original", "small", "none"] = "original"
     # A run whose convolutions this one starts from.
     pretrained_vision: str | None = None
+    # Whether those convolutions stay as they are.
     freeze_vision: bool = False
     # The weight of a side loss that names the shape and colour in each cell of the CNN's grid.
     # It reads the world record, which the paper's networks never see.
@@ -108,9 +133,14 @@ class Agreement(Words, Vision):
     cell: Literal["gru", "lstm"] = "lstm"
     units: Count = 64
     embedding_size: Count = 32
+    # How the caption is read. `none` is for a baseline that reads nothing.
     language: Literal["recurrent", "bag_of_words", "none"] = "recurrent"
+    # How image and caption are joined: by `product` (the paper's), `film`, `relation`, stacked
+    # `attention`, a test of each of the grid's `cells`, or `counts` of the cells that pass.
     fusion: Literal["product", "film", "relation", "attention", "cells", "counts"] = "product"
+    # The size of the layer before the verdict.
     hidden_units: Count = 512
+    # Dropout in training at the site `output`.
     output_dropout: Rate = 0.25
 
     def __post_init__(self) -> None:
@@ -126,16 +156,21 @@ class Game(Vision):
     """The sender and the receiver of the referential game."""
 
     vision: Literal["original", "small", "none"] = "small"
+    # The size of each player's GRU.
     units: Count = 64
-    # A message is `length` symbols, each one of `symbols`.
+    # The choices for each symbol of a message.
     symbols: Annotated[int, Field(ge=2)] = 16
+    # The symbols in a message.
     length: Annotated[int, Field(ge=1, le=50)] = 1
+    # The pictures beside the target, in testing.
     distractors: Count = 1
-    # By default, as many as when testing.
+    # The same in training; by default, as many as in testing.
     train_distractors: Count | None = None
+    # Whether the sender also gets their mean features.
     sender_sees_distractors: bool = False
-    # Of the Gumbel-softmax.
+    # Of the Gumbel-softmax that picks symbols in training.
     temperature: Annotated[float, Field(gt=0)] = 1.0
+    # Dropout of the sender's state in training.
     train_dropout: Rate = 0.0
 
     def __post_init__(self) -> None:
@@ -148,22 +183,29 @@ class Game(Vision):
 class Namer(schema.Settings):
     """The network that names aloud. `tfdegen.nn.namer` has its equations."""
 
+    # The size of a meaning's vector.
     meaning_size: Count = 256
-    # A meaning shares this much of each of this many nearest words' own.
+    # How many of its nearest nouns in WordNet a meaning is mixed with.
     neighbors: Count = 24
+    # How much of each of those it takes.
     neighbor_weight: Amount = 0.17
     # The activation that a word gains from each unit of its log frequency.
     frequency_weight: Annotated[float, Field(gt=0)] = 0.07
     # The gain of the feedback from sounds to words.
     feedback: Amount = 0.29
-    # A word is said only if its activation is above `threshold`, and leads the next by `margin`.
+    # A word is said only if its activation is above this.
     threshold: Amount = 1.4
+    # It must also lead the next word by this much.
     margin: Amount = 0.001
-    # The size of a phoneme's vector in a plan, and how much of that a stored form has.
+    # The size of a phoneme's vector in a plan.
     phoneme_size: Count = 16
+    # How much of that vector a stored form has.
     form_size: Count = 9
+    # The recurrent cell that says the phonemes.
     cell: Literal["gru", "lstm"] = "gru"
+    # The size of its state.
     units: Count = 64
+    # Dropout of that state in training.
     train_dropout: Rate = 0.0
     # The largest deviation of the noise on a plan in training.
     plan_noise: Amount = 1.6
@@ -175,7 +217,7 @@ class Namer(schema.Settings):
 
 @dataclasses.dataclass(frozen=True)
 class Nouns(schema.Settings):
-    # The 175 of the naming test, and the commonest others.
+    # How many nouns it knows: the 175 of the naming test, and the commonest others.
     nouns: Annotated[int, Field(ge=175, le=2200)] = 2200
     # How many of the commonest words of any class it learns to pronounce too.
     other_words: Annotated[int, Field(ge=1, le=50_000)] = 3000
@@ -185,12 +227,15 @@ class Nouns(schema.Settings):
 class Scenes(schema.Settings):
     # A bundled data set or a YAML file. With --data_dir, that folder's own is used instead.
     dataset: str = "multishape"
+    # Train on this many captions for each pass through the CNN.
     captions_per_image: Count = 1
 
 
 @dataclasses.dataclass(frozen=True)
 class Text(schema.Settings):
+    # The most words that it knows; rarer ones are deleted from its training sentences.
     vocabulary_size: Count = 10_000
+    # A word must occur this often in training to be known.
     min_word_count: Count = 1
     # For photographs: train more often on captions that agree with the picture's other captions,
     # in proportion to their CIDEr against those, to this power.
@@ -201,7 +246,9 @@ class Text(schema.Settings):
 class Recovery(schema.Settings):
     """Start from another run's best weights, and train on with a lesion in place for good."""
 
+    # The run that recovers, as `tfdegen recover` sets it.
     workdir: str
+    # Its lasting lesion, or a list of them.
     lesion: Lesion | tuple[Lesion, ...]
 
     def __post_init__(self) -> None:
@@ -211,7 +258,9 @@ class Recovery(schema.Settings):
 
 @dataclasses.dataclass(frozen=True)
 class Config(schema.Settings):
+    # What is learnt. It decides which keys `model` and `data` have.
     task: str
+    # Of the first weights, the order of the examples, and dropout.
     seed: Seed = 0
     # Each task's config narrows these two.
     model: schema.Settings = _NOTHING

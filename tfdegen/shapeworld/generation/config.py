@@ -31,20 +31,36 @@ _COLORLESS = ("existential", "spatial", "size", "proximity", "and", "or", "if", 
 
 @dataclasses.dataclass(frozen=True)
 class WorldSettings(Settings):
-    objects: tuple[ObjectCount, ObjectCount] = (1, 4)  # fewest and most
+    # The fewest and the most objects in a scene.
+    objects: tuple[ObjectCount, ObjectCount] = (1, 4)
+    # The shapes that are drawn.
     shapes: tuple[str, ...] = SHAPE_NAMES
+    # Their colours.
     colors: tuple[str, ...] = COLOR_NAMES
-    size: tuple[Length, Length] = (0.15, 0.3)  # an object's width, in image sides
-    distortion: tuple[Distortion, Distortion] = (2.0, 3.0)  # of rectangles and ellipses
+    # An object's least and greatest width, as a share of the image's.
+    size: tuple[Length, Length] = (0.15, 0.3)
+    # The range of width over height, for rectangles and ellipses.
+    distortion: tuple[Distortion, Distortion] = (2.0, 3.0)
+    # How far a colour may move towards black or white.
     shade: Annotated[float, Field(ge=0, le=0.8)] = 0.4
+    # Whether objects are turned at random.
     rotation: bool = True
-    overlap: Annotated[float, Field(ge=0, le=0.9)] = 0.0  # the most, as a share of the smaller
-    gap: Rate = 0.0  # the least distance between objects, where there is no overlap
-    alignment: Rate = 0.0  # the least difference between two objects' gaps in x and in y
-    stacking: Rate = 0.0  # how often an object is placed against an earlier one
-    repetition: Rate = 0.0  # how often it takes an earlier object's colour, and its shape
+    # The most that two objects share, as a fraction of the smaller, estimated from 64 points.
+    # Objects of one colour do not overlap.
+    overlap: Annotated[float, Field(ge=0, le=0.9)] = 0.0
+    # The least distance between objects, where there is no overlap.
+    gap: Rate = 0.0
+    # The least difference between a pair's gaps in x and in y; it keeps pairs off the diagonals.
+    alignment: Rate = 0.0
+    # How often an object is placed against an earlier one.
+    stacking: Rate = 0.0
+    # How often it takes an earlier object's colour, and its shape.
+    repetition: Rate = 0.0
+    # Pixels on a side.
     resolution: Annotated[int, Field(ge=8, le=4096)] = 64
-    noise: Rate = 0.0  # the standard deviation of pixel noise, with white as 1
+    # The deviation of Gaussian pixel noise, with white as 1. Each image takes one of 2²¹ windows on
+    # a fixed sequence.
+    noise: Rate = 0.0
 
     def __post_init__(self) -> None:
         check_names("shapes", self.shapes, SHAPE_NAMES)
@@ -58,14 +74,22 @@ class WorldSettings(Settings):
 
 @dataclasses.dataclass(frozen=True)
 class Appearance(Settings):
-    clip_art: str | None = None  # a folder of transparent PNG files, to draw in place of shapes
-    names: tuple[str, ...] = ()  # which of them; by default, all
-    plurals: Mapping[str, str] = dataclasses.field(default_factory=dict)  # the irregular ones
-    tint: bool = True  # whether a picture takes its object's colour
+    # A folder of transparent PNG files to draw in place of shapes: `Ice_cream.png` is "an ice
+    # cream".
+    clip_art: str | None = None
+    # Which of those pictures, at most eight; by default, all.
+    names: tuple[str, ...] = ()
+    # The irregular ones, as in `{mouse: mice}`.
+    plurals: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    # Whether a picture takes its object's colour. If not, `captions.omit_color` must be 1.
+    tint: bool = True
+    # Each object takes one of these: `plain`, `stripes`, `checks` or `spots`.
     textures: tuple[str, ...] = ("plain",)
-    # Each image draws its own amount of each effect, from the least to the most.
+    # The range from which each image draws a Gaussian blur's deviation, in pixels.
     blur: tuple[Pixels, Pixels] | None = None
+    # The same for a factor on its contrast.
     contrast: tuple[Contrast, Contrast] | None = None
+    # The same for the quality at which it is compressed.
     jpeg_quality: tuple[Quality, Quality] | None = None
 
     def __post_init__(self) -> None:
@@ -86,9 +110,12 @@ class Appearance(Settings):
 class Dots(Settings):
     """The displays of the "most" experiment, in place of ordinary worlds."""
 
+    # The two colours. With any `dots`, displays of dots take the place of ordinary scenes.
     colors: tuple[str, str] = ("blue", "yellow")
+    # How the dots lie.
     layouts: tuple[str, ...] = DOT_LAYOUTS
-    area_controlled: Rate = 0.5  # how often the colours' areas are equal, and not their mean dots
+    # How often the colours' areas are equal, and not their mean dots.
+    area_controlled: Rate = 0.5
 
     def __post_init__(self) -> None:
         check_names("colors", self.colors, COLOR_NAMES)
@@ -97,9 +124,12 @@ class Dots(Settings):
 
 @dataclasses.dataclass(frozen=True)
 class Withheld(Settings):
-    combinations: tuple[str, ...] = ()  # such as "red triangle"; only in the `withheld` split
-    counts: tuple[ObjectCount, ...] = ()  # only in the `test` split
-    phrasings: tuple[str, ...] = ()  # only in the `test` split
+    # Objects, such as `red triangle`, that only the `withheld` split has.
+    combinations: tuple[str, ...] = ()
+    # Numbers of objects that only `test` has.
+    counts: tuple[ObjectCount, ...] = ()
+    # Paraphrases that only `test` has.
+    phrasings: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         _check_phrasings(self.phrasings)
@@ -112,14 +142,23 @@ class Withheld(Settings):
 
 @dataclasses.dataclass(frozen=True)
 class CaptionSettings(Settings):
+    # The weight of each construction.
     constructions: Weights = dataclasses.field(default_factory=lambda: {"existential": 1.0})
+    # The same, for the clauses of `and`, `or`, `if` and `iff`.
     clauses: Weights = dataclasses.field(default_factory=lambda: {"existential": 1.0})
+    # How often each kind of false caption is tried.
     false_captions: Weights = dataclasses.field(default_factory=lambda: {"second_world": 1.0})
+    # How often a noun phrase leaves out its colour: "a square".
     omit_color: Rate = 0.0
+    # How often it leaves out its shape: "a red shape".
     omit_shape: Rate = 0.0
-    negation: Rate = 0.0  # how often a relation is negated
+    # How often a relation is negated.
+    negation: Rate = 0.0
+    # Examples 2k and 2k + 1 show one caption, with a true and a false image.
     paired: bool = False
+    # Of the captions.
     language: Literal["english", "german"] = "english"
+    # The weight of each paraphrase; by default, captions are plain.
     phrasings: Weights = dataclasses.field(default_factory=dict)
 
     def __post_init__(self) -> None:
