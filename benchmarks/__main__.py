@@ -1,108 +1,149 @@
 """Times each job beside its peers, in turn. `ours` and `peer` are rates, so higher is faster."""
 
-import json
+import contextlib
+import statistics
 import sys
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import tabulate
 from absl import flags
 
-from benchmarks import generate, whole
+from benchmarks import generate
+from benchmarks.rows import ROWS
+from benchmarks.side import Side
+from benchmarks.timing import BFLOAT16, FLOAT32, Materials, Row
 from tfdegen import binary
 from tfdegen.errors import UserError
 
-# Each row's unit, then our side and the peers, as a module, a function and its arguments.
-ROWS = {
-    "encode": ("images", "ours encode", "keras_peers encode", "torch_peers encode"),
-    "train_captioner": (
-        "tokens",
-        "ours train flickr8k",
-        "keras_peers train flickr8k",
-        "torch_peers train flickr8k",
-    ),
-    "train_captioner_paper": (
-        "tokens",
-        "ours train paper",
-        "keras_peers train paper",
-        "torch_peers train paper",
-    ),
-    "decode": ("captions", "ours decode 0", "torch_peers decode 0"),
-    "decode_dropout": ("captions", "ours decode 0.2", "torch_peers decode 0.2"),
-    "sweep": ("conditions", "ours sweep", "torch_peers sweep"),
-    "train_agreement": ("examples", "ours train agreement", "keras_peers train_agreement"),
-    "serve": ("requests", "ours serve", "keras_peers serve"),
-}
-_TOLERANCE = 1e-3
 Result = dict[str, Any]
 
 
 def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_list("rows", [*ROWS, "generate"], "Which to run.", values)
+    flags.DEFINE_list(
+        "precisions", [FLOAT32] + [BFLOAT16] * _has_bfloat16(), "Which to multiply in.", values
+    )
     flags.DEFINE_string("workdir", "runs/bench", "Keeps the inputs between runs.", values)
     flags.DEFINE_list(
         "runs", [], "Two trained flickr8k_gru runs, in place of invented ones.", values
     )
-    flags.DEFINE_integer("rounds", 3, "How often the sides take turns.", 1, flag_values=values)
-    flags.DEFINE_bool("json", False, "Print one JSON object.", values)
+    flags.DEFINE_integer("rounds", None, "How often the sides take turns.", 1, flag_values=values)
+    flags.DEFINE_bool("json", False, "Print one JSON object, and the table to stderr.", values)
 
 
 def run(values: flags.FlagValues, arguments: list[str]) -> None:
-    folder = Path(values.workdir)
-    results: dict[str, Result] = {}
     if unknown := set(values.rows) - {*ROWS, "generate"}:
         raise UserError(f"no row {unknown.pop()}; use {', '.join(ROWS)} or generate")
-    if set(values.rows) & set(ROWS) and not (folder / "vgg16.npz").exists():
-        _side(folder, "materials", "prepare", *values.runs)
-    for name in values.rows:
-        results |= _generate() if name == "generate" else _compare(name, folder, values.rounds)
+    materials = Materials(Path(values.workdir))
+    materials.folder.mkdir(parents=True, exist_ok=True)
+    for link, given in zip(materials.captioners, values.runs, strict=False):
+        if not link.exists():
+            link.symlink_to(Path(given).resolve(strict=True))
+        if link.resolve() != Path(given).resolve():
+            raise UserError(f"{materials.folder} was made for other runs; give another --workdir")
+    results: dict[str, Result] = {}
+    for name in filter(ROWS.__contains__, values.rows):
+        row = ROWS[name]
+        _write_inputs(row, materials)
+        for precision in filter(values.precisions.__contains__, row.precisions):
+            print(name, precision, file=sys.stderr)
+            result = _compare(row, Materials(materials.folder, precision), values.rounds)
+            results[name if precision == row.precisions[0] else f"{name}_{precision}"] = result
+    tables = [_table(results)] * bool(results)
+    if "generate" in values.rows:
+        families = generate.measure()
+        tables.append(_generation_table(families))
+        results["generate"] = families["multishape"]
+        results |= {f"generate_{name}": rates for name, rates in families.items()}
+    print(*tables, sep="\n\n", file=sys.stderr if values.json else sys.stdout)
     if values.json:
         binary.print_json(results)
-    else:
-        rows = [{"name": name, **result} for name, result in results.items()]
-        print(tabulate.tabulate(rows, "keys", floatfmt=".4g"))
 
 
-def _side(folder: Path, *words: str) -> Result:
-    usage = whole.run("benchmarks.side", folder, *words)
-    timing = json.loads(usage.output.splitlines()[-1])
-    return timing | {"side": words[0].split("_")[0], "gigabytes": usage.gigabytes}
+def _has_bfloat16() -> bool:
+    about = Path("/proc/cpuinfo")
+    return about.exists() and "bf16" in about.read_text()
 
 
-def _compare(name: str, folder: Path, rounds: int) -> dict[str, Result]:
-    unit, *sides = ROWS[name]
-    # Several turns each, so that a slow minute on a shared machine does not fall on one side.
-    turns = [
-        [_side(folder, *side.split()) for side in sides]
-        for _ in range(1 if name == "sweep" else rounds)
+def _write_inputs(row: Row, materials: Materials) -> None:
+    for name in row.inputs:
+        done = materials.folder / f".{name.replace(' ', '.')}"
+        if not done.exists():
+            print(name, file=sys.stderr)
+            with contextlib.closing(Side(materials, name)) as writer:
+                writer.wait()
+            done.touch()
+
+
+def _compare(row: Row, materials: Materials, turns: int | None) -> Result:
+    with contextlib.ExitStack() as stack:
+        ours, *others = sides = [
+            stack.enter_context(contextlib.closing(Side(materials, name)))
+            for name in [row.ours, *row.peers.values()]
+        ]
+        for side in sides:
+            side.wait()
+        # In turns, so that a slow minute on a shared machine does not fall on one side.
+        for side in sides * (turns or row.turns):
+            side.take_turn()
+    peers = dict(zip(row.peers, others, strict=True))
+    for peer in others:
+        row.check(ours.turns[0]["answer"], peer.turns[0]["answer"], materials.precision)
+
+    def median(side: Side, key: str = "rate") -> float:
+        return statistics.median(turn[key] for turn in side.turns)
+
+    rates = {name: median(peer) for name, peer in peers.items()}
+    fastest = max(rates, key=rates.__getitem__)
+    return {
+        "unit": f"{row.unit.lower()}/s",
+        "precision": materials.precision,
+        "ours": median(ours),
+        "peer": rates[fastest],
+        "ratio": median(ours) / rates[fastest],
+        "fastest_peer": fastest,
+        "peers": rates,
+        "per_cpu_second": {n: median(s, "cpu_rate") for n, s in ({"ours": ours} | peers).items()},
+        "ours_gb": ours.turns[-1]["gigabytes"],
+        "peer_gb": peers[fastest].turns[-1]["gigabytes"],
+    }
+
+
+def _table(results: dict[str, Result]) -> str:
+    lines = [
+        [
+            f"`{name.removesuffix('_' + result['precision'])}`",
+            result["unit"].removesuffix("/s").capitalize(),
+            result["precision"],
+            _figure(result["ours"]),
+            f"{_figure(result['peer'])}, {result['fastest_peer']}",
+            f"{result['ratio']:.2f}",
+            f"{result['ours_gb']:.1f} / {result['peer_gb']:.1f}",
+        ]
+        for name, result in results.items()
     ]
-    ours, *peers = (
-        own[0] | {"seconds": [seconds for turn in own for seconds in turn["seconds"]]}
-        for own in zip(*turns, strict=True)
-    )
-    for peer in peers:
-        if np.asarray(ours["answer"]).dtype.kind == "f":
-            np.testing.assert_allclose(ours["answer"], peer["answer"], rtol=0, atol=_TOLERANCE)
-        else:
-            np.testing.assert_array_equal(ours["answer"], peer["answer"])
-
-    def at(percentile: float) -> Result:
-        def rate(side: Result) -> float:
-            return side["work"] / float(np.percentile(side["seconds"], percentile))
-
-        peer = max(peers, key=rate)
-        rates = {"ours": rate(ours), "peer": rate(peer), "ratio": rate(ours) / rate(peer)}
-        memory = {"ours_gb": ours["gigabytes"], "peer_gb": peer["gigabytes"]}
-        return rates | {"unit": f"{unit}/s", "fastest_peer": peer["side"]} | memory
-
-    return {name: at(50)} | ({"serve_p99": at(99)} if name == "serve" else {})
+    heads = ["Row", "Per second", "Precision", "Ours", "Peer", "Ratio", "Peak GiB, ours / peer"]
+    return _markdown(heads, lines, words=3)
 
 
-def _generate() -> dict[str, Result]:
-    """A row for each family; `generate` itself repeats `multishape`."""
-    families = {name: row | {"unit": "instances/CPU-s"} for name, row in generate.measure().items()}
-    return {"generate": families["multishape"]} | {f"generate_{n}": r for n, r in families.items()}
+def _generation_table(families: dict[str, dict[str, float]]) -> str:
+    lines = [
+        [f"`{name}`", _figure(rates["ours"]), _figure(rates["peer"]), f"{rates['ratio']:.2f}"]
+        for name, rates in families.items()
+    ]
+    return _markdown(["Data set", "Ours", "Pillow", "Ratio"], lines, words=1)
+
+
+def _markdown(heads: list[str], lines: list[list[str]], words: int) -> str:
+    """The columns after the first `words` hold numbers."""
+    aligned = ["left"] * words + ["right"] * (len(heads) - words)
+    return tabulate.tabulate(lines, heads, "pipe", disable_numparse=True, colalign=aligned)
+
+
+def _figure(rate: float) -> str:
+    rounded = float(f"{rate:.3g}")
+    return f"{rounded:,.0f}" if rounded >= 100 else f"{rounded:#.3g}"
 
 
 if __name__ == "__main__":

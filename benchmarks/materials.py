@@ -10,6 +10,7 @@ from PIL import Image
 from benchmarks import synthetic, timing
 from benchmarks.timing import Materials
 from tfdegen import config
+from tfdegen.data import manifest
 from tfdegen.images import vgg16
 from tfdegen.jobs.export import export
 from tfdegen.jobs.train import train
@@ -20,7 +21,7 @@ from tfdegen.training import checkpoints
 
 # Units, words, and enough images for every word to occur.
 SIZES = {"flickr8k": (512, 2539, timing.SWEPT), "paper": (1536, 10_000, 2000)}
-_PICTURES = 64
+_PICTURES = 128
 
 
 def untrained(materials: Materials, name: str) -> Task:
@@ -34,29 +35,27 @@ def untrained(materials: Materials, name: str) -> Task:
     return catalogue.create(Run(materials.folder, chosen, materials.folder / name, {}))
 
 
-def prepare(materials: Materials, *runs: str) -> None:
-    """`runs` are two captioners like `flickr8k_gru`; without them, two learn invented captions."""
-    folder = materials.folder
-    _write_pictures(folder / "pictures")
-    for name, (_, words, images) in SIZES.items():
-        synthetic.write_records(folder / name, {"train": images, "validation": 50}, words)
+def training(materials: Materials) -> None:
+    """Invented records, and for the peers the first weights and batches of each network."""
     for name in [*SIZES, "agreement"]:
+        if name in SIZES:
+            _write_records(materials, name)
         task = untrained(materials, name)
-        steps = timing.STEPS.get(name, timing.AGREEMENT_STEPS)
-        batch = task.training_batch(np.arange(steps * task.config.training.batch_size))
+        batch = task.training_batch(np.arange(timing.STEPS[name] * task.config.training.batch_size))
         _save(materials.arrays(name), task, **batch)
 
+
+def captioners(materials: Materials) -> None:
+    """Where no runs were given, two captioners learn invented captions."""
     for number, workdir in enumerate(materials.captioners):
-        if runs:
-            workdir.unlink(missing_ok=True)
-            workdir.symlink_to(Path(runs[number]).absolute())
-        else:
+        if not workdir.is_symlink():
             changes = [
                 "training.steps=150",
                 "data.min_word_count=1",
                 f"model.train_dropout={0.2 * number}",
             ]
-            train(config.load("captioning/flickr8k_gru", changes), workdir, folder / "flickr8k")
+            records = _write_records(materials, "flickr8k")
+            train(config.load("captioning/flickr8k_gru", changes), workdir, records)
         task = catalogue.load(workdir)
         features = task.data.stimuli("train", np.arange(timing.SWEPT))["features"]
         _save(
@@ -66,10 +65,22 @@ def prepare(materials: Materials, *runs: str) -> None:
             words=["", *task.data_summary["words"]],
         )
     references = task.data.photographs("train").captions[: timing.SWEPT]  # type: ignore[attr-defined]
-    (folder / "references.json").write_text(json.dumps(references))
-    export(materials.captioners[0], folder / "export")
-    encoder = vgg16.load(vgg16.find_weights(vgg16.PAPER_WEIGHTS)[1])
-    np.savez(materials.arrays("vgg16"), *encoder.get_weights())
+    (materials.folder / "references.json").write_text(json.dumps(references))
+
+
+def encoder(materials: Materials) -> None:
+    """JPEG files, VGG16's weights as Keras lays them out, and an export that reads pictures."""
+    _write_pictures(materials.folder / "pictures")
+    export(materials.captioners[0], materials.folder / "export")
+    network = vgg16.load(vgg16.find_weights(vgg16.PAPER_WEIGHTS)[1])
+    np.savez(materials.arrays("vgg16"), *network.get_weights())
+
+
+def _write_records(materials: Materials, name: str) -> Path:
+    folder, (_, words, images) = materials.folder / name, SIZES[name]
+    if not (folder / manifest.FILE_NAME).exists():
+        synthetic.write_records(folder, {"train": images, "validation": 50}, words)
+    return folder
 
 
 def _save(path: Path, task: Task, **arrays: Any) -> None:

@@ -1,64 +1,59 @@
-"""Each job as a user would write it in PyTorch, with pycocoevalcap for the scores."""
+"""Each job as a competent user would write it in PyTorch."""
 
-import json
-from pathlib import Path
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import torch
-from pycocoevalcap.bleu.bleu import Bleu
-from pycocoevalcap.cider.cider import Cider
-from pycocoevalcap.meteor.meteor import Meteor
-from pycocoevalcap.rouge.rouge import Rouge
-from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
 from torch.nn import functional
 
 from benchmarks import plain, timing
-from benchmarks.timing import Materials, Timing
+from benchmarks.timing import Job, Materials
 
 _POOLED_AFTER = (1, 3, 6, 9, 12)
-_DECODING_BATCH = 500
 
 
-def encode(materials: Materials) -> Timing:
-    weights = [torch.from_numpy(array) for array in np.load(materials.arrays("vgg16")).values()]
-    *convolutions, fc1, fc2 = zip(weights[::2], weights[1::2], strict=True)
-    last = torch.channels_last
+def _vgg16(materials: Materials) -> Callable[[np.ndarray], np.ndarray]:
+    dtype, last = getattr(torch, materials.precision), torch.channels_last
+    weights = [torch.from_numpy(a).to(dtype) for a in np.load(materials.arrays("vgg16")).values()]
+    layers = list(zip(weights[::2], weights[1::2], strict=True))
     convolutions = [
-        (k.permute(3, 2, 0, 1).contiguous(memory_format=last), b) for k, b in convolutions
+        (kernel.permute(3, 2, 0, 1).contiguous(memory_format=last), bias)
+        for kernel, bias in layers[:-2]
     ]
+    head = [(kernel.T.contiguous(), bias) for kernel, bias in layers[-2:]]
 
     @torch.inference_mode()
-    def features(paths: list[Path]) -> torch.Tensor:
-        values = torch.from_numpy(plain.load_pictures(paths)).permute(0, 3, 1, 2)
+    def features(pictures: np.ndarray) -> np.ndarray:
+        values = torch.from_numpy(pictures).to(dtype).permute(0, 3, 1, 2)
         for number, (kernel, bias) in enumerate(convolutions):
             values = functional.conv2d(values, kernel, bias, padding=1).relu_()
             values = functional.max_pool2d(values, 2) if number in _POOLED_AFTER else values
         values = values.permute(0, 2, 3, 1).flatten(1)
-        for kernel, bias in (fc1, fc2):
-            values = torch.addmm(bias, values, kernel).relu_()
-        return values
+        for kernel, bias in head:
+            values = functional.linear(values, kernel, bias).relu_()
+        return values.float().numpy()
 
-    paths = materials.pictures
-    answer = features(paths[:16])[:4].tolist()
-    seconds = timing.repeat(lambda: [features(paths[n : n + 16]) for n in range(0, len(paths), 16)])
-    return Timing(len(paths), seconds, answer)
+    return features
 
 
 class Captioner:
-    """`torch.nn.GRU` has other equations than the paper's, so the cell is written out."""
+    """`torch.nn.GRU` has other equations than the paper's, so the cell is written out.
 
-    def __init__(self, arrays: dict[str, np.ndarray]) -> None:
-        self.arrays = arrays
+    Args:
+        arrays: a captioner's file of `Materials.arrays`.
+        precision: of the weights.
+    """
+
+    def __init__(self, arrays: Mapping[str, np.ndarray], precision: str = timing.FLOAT32) -> None:
+        self.arrays, self.dtype = arrays, getattr(torch, precision)
         self.weights = {
-            name: torch.tensor(array, requires_grad=True)
+            name: torch.tensor(array, dtype=self.dtype, requires_grad=True)
             for name, array in arrays.items()
             if "/" in name
         }
 
     def dense(self, name: str, inputs: torch.Tensor) -> torch.Tensor:
-        return functional.linear(
-            inputs, self.weights[f"{name}/kernel"].T, self.weights[f"{name}/bias"]
-        )
+        return torch.addmm(self.weights[f"{name}/bias"], inputs, self.weights[f"{name}/kernel"])
 
     def project(self, tokens: torch.Tensor) -> torch.Tensor:
         return self.dense("cell", functional.embedding(tokens, self.weights["embedding/table"]))
@@ -74,75 +69,71 @@ class Captioner:
         return torch.lerp(candidate, state, update)
 
     def loss(
-        self, features: torch.Tensor, previous: torch.Tensor, targets: torch.Tensor
+        self,
+        features: torch.Tensor,
+        previous: torch.Tensor,
+        targets: torch.Tensor,
+        lengths: torch.Tensor,
     ) -> torch.Tensor:
         states = [self.dense("first_state", features).relu()]
-        for projected in self.project(previous.T):
+        for projected in self.project(previous.T.flatten()).split(len(features)):
             states.append(self.step(projected, states[-1]))
-        logits = self.dense("readout", torch.cat(states[1:]))
-        return functional.cross_entropy(logits, targets.T.flatten(), ignore_index=plain.PADDING)
+        is_real = torch.arange(targets.shape[1])[:, None] < lengths
+        logits = self.dense("readout", torch.stack(states[1:])[is_real])
+        return functional.cross_entropy(logits, targets.T[is_real].long())
 
     @torch.inference_mode()
-    def captions(self, count: int, rate: float) -> list[str]:
-        features = torch.from_numpy(plain.normalize(self.arrays["features"][:count], self.arrays))
+    def captions(self, features: np.ndarray, rate: float) -> list[str]:
+        """Greedy, with dropout of the state at `rate`, for a run of `flickr8k_gru`."""
         captions = []
-        for batch in features.split(_DECODING_BATCH):
-            state, words = self.dense("first_state", batch).relu(), [torch.zeros(len(batch)).long()]
-            for _ in range(plain.WIDTH - 1):
-                state = functional.dropout(self.step(self.project(words[-1]), state), rate)
-                words.append(self.dense("readout", state).argmax(1))
-            captions += plain.spell(torch.stack(words[1:], 1).numpy(), self.arrays["words"])
+        for batch in torch.from_numpy(features).split(plain.DECODING_BATCH):
+            batch = 16 * (functional.normalize(batch) - self.weights["captioner/feature_mean"])
+            state = self.dense("first_state", batch.to(self.dtype)).relu_()
+            rows, tokens = torch.arange(len(batch)), torch.zeros(len(batch), plain.WIDTH - 1).long()
+            words = tokens[:, 0]
+            for step in range(plain.WIDTH - 1):
+                state = self.step(self.project(words), state)
+                if rate:
+                    # `functional.dropout` draws several times more slowly on a CPU.
+                    state *= (torch.rand(state.shape) >= rate) / (1 - rate)
+                tokens[rows, step] = words = self.dense("readout", state).max(1).indices
+                running = words.nonzero()[:, 0]
+                rows, words, state = rows[running], words[running], state[running]
+                if not len(rows):
+                    break
+            captions += plain.spell(tokens.numpy(), self.arrays["words"])
         return captions
 
 
-def train(materials: Materials, name: str) -> Timing:
+def encode(materials: Materials) -> Job:
+    torch.set_num_threads(1)
+    return plain.encoding_job(materials, _vgg16(materials))
+
+
+def train(materials: Materials, name: str) -> Job:
     arrays = dict(np.load(materials.arrays(name)))
     network = Captioner(arrays)
-    previous, targets = (
-        torch.from_numpy(each).long() for each in plain.teacher_forcing(arrays["tokens"][:, 0])
-    )
-    columns = (torch.from_numpy(arrays["features"]), previous, targets)
-    batches = list(zip(*(column.split(timing.BATCH) for column in columns), strict=True))
     optimizer = torch.optim.Adam(network.weights.values(), fused=True)
 
-    def advance(batch: tuple[torch.Tensor, ...]) -> float:
+    def advance(*batch: np.ndarray) -> float:
         optimizer.zero_grad()
-        loss = network.loss(*batch)
+        with torch.autocast("cpu", enabled=materials.precision == timing.BFLOAT16):
+            loss = network.loss(*map(torch.from_numpy, batch))
         loss.backward()
         optimizer.step()
         return loss.item()
 
-    first = advance(batches[0])
-    seconds = timing.repeat(lambda: list(map(advance, batches)))
-    return Timing(int((targets != plain.PADDING).sum()), seconds, first)
+    return plain.training_job(arrays, advance)
 
 
-def decode(materials: Materials, rate: str) -> Timing:
-    network = Captioner(dict(np.load(materials.arrays("gru"))))
-    intact = network.captions(_DECODING_BATCH, 0)
-    seconds = timing.repeat(lambda: network.captions(timing.DECODED, float(rate)))
-    return Timing(timing.DECODED, seconds, intact[:50])
+def decode(materials: Materials, rate: str) -> Job:
+    arrays = dict(np.load(materials.arrays("gru")))
+    return plain.decoding_job(arrays, Captioner(arrays, materials.precision), float(rate))
 
 
-def sweep(materials: Materials) -> Timing:
-    """As `COCOEvalCap` does for each results file, but with the references tokenised only once."""
-    rows = []
-
-    def tokenized(texts: list[list[str]]) -> dict[int, list[str]]:
-        entries = {n: [{"caption": text} for text in each] for n, each in enumerate(texts)}
-        return PTBTokenizer().tokenize(entries)
-
-    def table() -> None:
-        references = tokenized(json.loads((materials.folder / "references.json").read_text()))
-        for run in materials.captioners:
-            network = Captioner(dict(np.load(materials.arrays(run.name))))
-            for rate in timing.RATES:
-                results = tokenized([[text] for text in network.captions(timing.SWEPT, rate)])
-                scorers = (Bleu(4), Meteor(), Cider(), Rouge())
-                bleu, meteor, cider, _ = (
-                    each.compute_score(references, results)[0] for each in scorers
-                )
-                rows.append([bleu[3], meteor, float(cider)])
-
-    seconds = timing.repeat(table, times=1)
-    return Timing(len(rows), seconds, rows[0])
+def serve(materials: Materials) -> Job:
+    features = _vgg16(materials)
+    network = Captioner(dict(np.load(materials.arrays("gru"))), materials.precision)
+    return timing.requests(
+        materials, lambda path: network.captions(features(plain.load_pictures([path])), 0)[0]
+    )

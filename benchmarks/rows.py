@@ -1,0 +1,29 @@
+"""The comparisons, in the order of the table."""
+
+from benchmarks.timing import FLOAT32, Row
+
+_VGG16 = ("materials captioners", "materials encoder")
+
+
+def _against_both(unit: str, job: str, **options: object) -> Row:
+    peers = {"Keras": f"keras_peers {job}", "PyTorch": f"torch_peers {job}"}
+    return Row(unit, f"ours {job}", peers, **options)  # type: ignore[arg-type]
+
+
+ROWS = {
+    "encode": _against_both("Images", "encode", turns=3, inputs=_VGG16),
+    "train_captioner": _against_both("Tokens", "train flickr8k", inputs=("materials training",)),
+    "train_captioner_paper": _against_both(
+        "Tokens", "train paper", turns=3, inputs=("materials training",)
+    ),
+    "decode": _against_both("Captions", "decode 0"),
+    "decode_dropout": _against_both("Captions", "decode 0.2"),
+    "serve": _against_both("Requests", "serve", inputs=_VGG16),
+    "train_agreement": Row(
+        "Examples",
+        "ours train agreement",
+        {"Keras": "keras_peers train_agreement"},
+        precisions=(FLOAT32,),
+        inputs=("materials training",),
+    ),
+}
