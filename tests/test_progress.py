@@ -11,3 +11,11 @@ def test_a_log_gets_whole_lines_and_few(capsys):
         "add: 50000/50000",
         False,
     )
+
+
+def test_the_last_count_is_not_printed_twice(capsys, monkeypatch):
+    monkeypatch.setattr(progress, "_SECONDS_BETWEEN_LINES", 0)
+    with progress.bar(None, "describe", unit="example") as bar:
+        bar.update(16)
+    counts = [line.split(" [")[0] for line in capsys.readouterr().err.splitlines()]
+    assert counts == ["describe: 0/?", "describe: 16/?"]

@@ -10,11 +10,19 @@ _SECONDS_BETWEEN_LINES = 30
 
 
 class _Lines(tqdm.tqdm):
+    _shown: tuple[float, str] | None = None
+
     def display(self, msg: str | None = None, pos: int | None = None) -> bool:
-        line = str(self) if msg is None else msg
-        if line:
-            print(line, end="" if self.disable else "\n", file=self.fp, flush=True)
-        return True
+        # Closing displays the bar again, though the last update may just have.
+        if msg is None and self._shown != (self.n, self.postfix):
+            self._shown = self.n, self.postfix
+            print(self, file=self.fp, flush=True)
+        return False
+
+    def close(self) -> None:
+        if not getattr(self, "disable", True) and self.last_print_t >= self.start_t + self.delay:
+            self.display()
+        super().close()
 
 
 def bar(
@@ -47,5 +55,6 @@ def bar(
         mininterval=_SECONDS_BETWEEN_LINES,
         maxinterval=float("inf"),
         miniters=0,
+        leave=False,
         **options,
     )

@@ -104,7 +104,7 @@ def test_the_default_cohort_has_lost_units_of_matched_severity(toy_run, tmp_path
     groups = table(tmp_path / "groups.csv")[1:]
     assert [float(row["severity"]) for row in groups] == pytest.approx([0.5, 0.5], abs=0.15)
     assert groups[0]["strength"] != groups[1]["strength"]
-    assert (status, "output: random_removal" in printed, "report.html" in printed) == (
+    assert (status, "random_removal@output" in printed, "report.html" in printed) == (
         0,
         True,
         True,

@@ -94,7 +94,11 @@ def test_lesions_of_unlike_scales_share_an_axis_and_schedules_stay_apart():
     rows = [row(s, "noise", accuracy=0.5) for s in (0, 10, 40)]
     rows += [row(s, schedule=name, accuracy=0.5) for name in ("step", "patient") for s in (0, 0.8)]
     series = sweep_figures.split(rows)
-    assert [line.label for line in series] == ["noise", "dropout, step", "dropout, patient"]
+    assert [line.label for line in series] == [
+        "noise@state",
+        "dropout@state, step",
+        "dropout@state, patient",
+    ]
     lines = sweep_figures.by_strength(series, ["accuracy"])().axes[0].lines
     assert [line.get_xdata().tolist() for line in lines] == [[0, 0.25, 1], [0, 1], [0, 1]]
 
@@ -150,8 +154,8 @@ def test_pooled_rows_head_the_report_and_notes_are_in_every_table(tmp_path):
         differences=[row(0.3, condition="dropout 0.3", less="intact", accuracy=-0.123)],
     )
     texts = "|".join(Page(tmp_path / "report.html").texts)
-    for expected in ("2|dropout|0|0.700", "0.5|dropout|0.3|0.612", "dropout 0.3|intact|-0.123"):
-        assert expected in texts
+    for expected in ("2|{}|0|0.700", "0.5|{}|0.3|0.612", "{} 0.3|intact|-0.123"):
+        assert expected.format("dropout@state") in texts
     assert f"{MARKUP} is unfinished." in texts
     for name in ("table.md", "table.tex"):
         assert all(part in (tmp_path / name).read_text() for part in ("0.700", "is unfinished"))
@@ -175,8 +179,10 @@ def test_plot_chooses_panels_and_names_from_the_table_alone(tmp_path, tfdegen):
             r"\input{table}\includegraphics{curves.pdf}\end{document}"
         )
         subprocess.run(["pdflatex", "-halt-on-error", "main"], cwd=tmp_path / "paper", check=True)
-    assert tfdegen(*command, "--only=dropout")[0] == 0
-    assert "noise" not in (tmp_path / "paper" / "table.md").read_text()
+    for label in ("dropout", "dropout@state"):
+        assert tfdegen(*command, f"--only={label}", f"--name={label}: noise in it")[0] == 0
+        table = (tmp_path / "paper" / "table.md").read_text()
+        assert ("@" in table, table.count("noise in it")) == (False, 3)
     status, _, errors = tfdegen(*command, "--measures=bleu_4")
     assert (status, "use accuracy, perplexity" in errors) == (2, True)
 
@@ -184,7 +190,7 @@ def test_plot_chooses_panels_and_names_from_the_table_alone(tmp_path, tfdegen):
 def test_summary_has_only_the_tasks_measures():
     lines = summary_table([row(0.2, perplexity=41.26, perplexity_low=40, mattr=0.5)]).splitlines()
     assert lines[0].split() == ["Lesion", "Strength", "Perplexity"]
-    assert lines[2].split() == ["dropout", "0.2", "41.3"]
+    assert lines[2].split() == ["dropout@state", "0.2", "41.3"]
 
 
 def test_sites_that_share_no_strengths_are_mapped_by_severity():

@@ -20,6 +20,7 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
 
     from tfdegen import models
     from tfdegen.jobs.evaluate import evaluate
+    from tfdegen.lesion import with_sites
     from tfdegen.reporting import tables
 
     model = models.load(workdir, options.path(values.data_dir))
@@ -37,6 +38,6 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
     if values.json:
         binary.print_json({**scores, **({"notes": notes} if notes else {})})
         return
-    state = [] if notes and lesion.is_intact else [str(lesion)]
+    state = [] if notes and lesion.is_intact else [with_sites(str(lesion))]
     heading = ", ".join([model.name, f"{split} split", *notes, *state])
     print(f"{heading}\n\n{tables.as_text(tables.of_scores(scores, model.traits()))}")

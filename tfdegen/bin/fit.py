@@ -39,7 +39,8 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
         raise UserError("give --sweep_dir and TRANSCRIPT..., or else --workdir and --profiles")
 
     from tfdegen.jobs.fit import fit
-    from tfdegen.reporting import tables
+    from tfdegen.lesion import with_sites
+    from tfdegen.reporting import sweep_rows, tables
 
     results = fit(
         Path(values.sweep_dir),
@@ -52,7 +53,7 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
         binary.print_json({"transcripts": results})
         return
     for result in results:
-        lesions = tables.label(", ".join(result["lesions"]))
+        lesions = tables.label(", ".join(map(with_sites, result["lesions"])))
         verdict = {
             "healthy": "healthy: no lesion explains it better than undamaged speech does",
             "none": "neither healthy speech nor a lesion of the sweep fits; the nearest are",
@@ -60,5 +61,6 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
             "fits": f"closest to {lesions}",
         }[result["verdict"]]
         labels = {"run": "Run", "lesion": "Lesion", "strength": "Strength"}
-        table = tables.build(result["ranking"][:_SHOWN], labels, ["probability", "distance"])
+        ranking = sweep_rows.labelled(result["ranking"][:_SHOWN])
+        table = tables.build(ranking, labels, ["probability", "distance"])
         print(f"{tables.label(result['path'])}: {verdict}\n\n{tables.as_text(table)}\n")

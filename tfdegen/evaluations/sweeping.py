@@ -10,14 +10,13 @@ from typing import Any
 import numpy as np
 
 from tfdegen import plugins, progress
-from tfdegen.errors import UserError
 from tfdegen.evaluations import matching
 from tfdegen.evaluations.examination import Examination
 from tfdegen.formats.text import read_json
 from tfdegen.lesion import Condition, Lesion
 from tfdegen.scoring import measures
 from tfdegen.scoring.answers import Answers
-from tfdegen.store.folder import OutputFolder
+from tfdegen.store.folder import OutputFolder, require_same
 from tfdegen.store.sweeps import Result, Sweep
 
 SHARES_OF_INTACT = (0.75, 0.5)
@@ -223,8 +222,11 @@ def require_same_answers(sweep: Sweep, examinations: Mapping[str, Examination]) 
         examination = examinations[run]
         measure, now = examination.headline(examination.answers(condition, thorough=False))
         before = sweep.read(run, condition).estimates.get(measure.name, measures.Estimate(None))
-        if now is None or before.value is None or not np.isclose(now, before.value, rtol=1e-4):
-            raise UserError(f"{sweep.folder} holds results for other data; choose another folder")
+        require_same(sweep.folder, {"data": before.value}, {"data": now}, _are_close)
+
+
+def _are_close(before: float | None, now: float | None) -> bool:
+    return before is not None and now is not None and bool(np.isclose(now, before, rtol=1e-4))
 
 
 def _is_users(measure: measures.Measure) -> bool:

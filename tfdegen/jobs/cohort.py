@@ -84,16 +84,14 @@ def _format_1_files(
     earlier: Cohort | None, planned: Cohort, folder: Path, examination: Examination
 ) -> list[str]:
     """Those of an earlier cohort that is of the same things, but has no record of its files."""
-    if not earlier or (folder / folders.RECORD / RECORD).exists():
+    if not (earlier and folders.is_unclaimed(folder, "cohort")):
         return []
-    differences, first = planned.differences(earlier), folder / "chat" / "control-0000.cha"
+    folders.require_same(folder, earlier.identity(), planned.identity())
     # It kept no digest of its data, so its first control is asked again.
-    if not differences and first.is_file():
+    if (first := folder / "chat" / "control-0000.cha").is_file():
         said = examination.ask(Lesion(seed=planned.settings["seed"]))["caption"]
-        if read_transcripts([first])[0].utterances != list(filter(None, map(spoken_words, said))):
-            differences = ["data"]
-    if differences:
-        raise UserError(f"{folder} holds results for other {differences[0]}; choose another folder")
+        before, now = read_transcripts([first])[0].utterances, filter(None, map(spoken_words, said))
+        folders.require_same(folder, {"data": before}, {"data": list(now)})
     return earlier.files_of_format_1()
 
 

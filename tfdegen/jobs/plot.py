@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from tfdegen.errors import UserError
+from tfdegen.lesion import with_sites
 from tfdegen.reporting import figures, sweep_figures, sweep_report, sweep_rows
 from tfdegen.reporting.sweep_rows import SEVERITY
 from tfdegen.scoring.measures import measured
@@ -33,11 +34,14 @@ def plot(
         The files.
     """
     rows = sweep_rows.read(sweep_dir)
-    runs, lesions = (list(dict.fromkeys(row[key] for row in rows)) for key in ("run", "lesion"))
+    runs = list(dict.fromkeys(row["run"] for row in rows))
+    lesions = list(dict.fromkeys(with_sites(row["lesion"]) for row in rows))
     _require(measures, measured(rows), "measure", sweep_dir)
-    _require([*only, *(names or {})], runs + lesions, "run or lesion", sweep_dir)
-    for key, known in (("run", runs), ("lesion", lesions)):
-        rows = [row for row in rows if row[key] in (set(only) & set(known) or known)]
+    named = [name if name in runs else with_sites(name) for name in (*only, *(names or {}))]
+    _require(named, runs + lesions, "run or lesion", sweep_dir)
+    runs = [run for run in runs if run in only] or runs
+    lesions = [lesion for lesion in lesions if lesion in map(with_sites, only)] or lesions
+    rows = [row for row in rows if row["run"] in runs and with_sites(row["lesion"]) in lesions]
     measures = measures or sweep_report.divide(rows)[0]
     series = sweep_figures.split(rows, names)
     if against == SEVERITY and not any(SEVERITY in row for row in rows):

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from tfdegen import evaluations, models, workers
-from tfdegen.errors import UserError
 from tfdegen.evaluations import Examination, attention, matching
 from tfdegen.evaluations.sweeping import Sweeper, require_same_answers
 from tfdegen.formats.text import read_json
@@ -99,17 +98,11 @@ def _format_1_files(
 ) -> list[str]:
     """Those of an earlier sweep that is of the same things, but has no record of its files."""
     record = planned.folder / sweeps.RECORD
-    if not record.exists() or (planned.folder / folders.RECORD / "sweep.json").exists():
+    if not (record.exists() and folders.is_unclaimed(planned.folder, "sweep")):
         return []
     earlier, document = Sweep.open(planned.folder), read_json(record)
-    differences = {
-        "runs": earlier.runs != planned.runs,
-        "lesions": earlier.study.identity() != planned.study.identity(),
-        "seed": earlier.seed != planned.seed,
-        **{key: document.get(key) != value for key, value in choices.items()},
-    }
-    for key in filter(differences.get, differences):
-        raise UserError(f"{planned.folder} holds results for other {key}; choose another folder")
+    before = earlier.identity() | {key: document.get(key) for key in choices}
+    folders.require_same(planned.folder, before, {**planned.identity(), **choices})
     require_same_answers(earlier, examinations)
     return earlier.files_of_format_1()
 

@@ -5,7 +5,7 @@ from tfdegen.lesion.kinds import KINDS, Kind, register
 from tfdegen.lesion.networks import lesioned
 from tfdegen.lesion.sites import Site
 from tfdegen.lesion.study import Series, Study, choose, read_study
-from tfdegen.lesion.value import Condition, Lesion, Lesions, Seed
+from tfdegen.lesion.value import Condition, Lesion, Lesions, Seed, with_sites
 
 __all__ = [
     "KINDS",
@@ -22,4 +22,5 @@ __all__ = [
     "lesioned",
     "read_study",
     "register",
+    "with_sites",
 ]

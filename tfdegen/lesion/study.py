@@ -13,7 +13,7 @@ from tfdegen.errors import UserError
 from tfdegen.formats import schema
 from tfdegen.lesion import sites as site_names
 from tfdegen.lesion.kinds import Kind, Schedule
-from tfdegen.lesion.value import Condition, Lesion
+from tfdegen.lesion.value import Condition, Lesion, with_sites
 
 
 @dataclasses.dataclass(frozen=True)
@@ -97,10 +97,10 @@ class Study(schema.Settings):
         return [*map(of, self.lesions), self.patients]
 
     def find(self, name: str, seed: int) -> Condition:
-        """The condition that is written so, as `dropout 0.2` or `intact`."""
-        named = {str(condition): condition for condition in self.conditions(seed)}
-        if (wanted := " ".join(name.split())) not in named:
-            raise UserError(f"the study has no condition '{wanted}'; it has {', '.join(named)}")
+        """The condition that is written so, as `dropout 0.2`, `dropout@state 0.2` or `intact`."""
+        named = {with_sites(str(condition)): condition for condition in self.conditions(seed)}
+        if (wanted := with_sites(" ".join(name.split()))) not in named:
+            raise UserError(f"the study has no condition '{name}'; it has {', '.join(named)}")
         return named[wanted]
 
 

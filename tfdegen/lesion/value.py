@@ -1,6 +1,7 @@
 """A lesion as a plain value, given at inference, so that one checkpoint serves a whole study."""
 
 import dataclasses
+import re
 from collections.abc import Iterable, Iterator
 from typing import Annotated, TypeAlias
 
@@ -152,6 +153,19 @@ class Condition:
 
     def patient(self, number: int) -> "Condition":
         return Condition(tuple(lesion.patient(number) for lesion in self))
+
+
+def with_sites(label: str) -> str:
+    """The label of a lesion or a condition, for readers: with its default sites written out.
+
+    >>> with_sites("removal[3, 5] + noise@features 1 + pruning/progressive 0.5")
+    'removal[3, 5]@state + noise@features 1 + pruning@state/progressive 0.5'
+    """
+
+    def written(found: re.Match[str]) -> str:
+        return f"{found[0]}@{KINDS[found[1]].site}" if found[1] in KINDS else found[0]
+
+    return re.sub(r"(?:^|(?<= \+ ))([\w-]+)(\[[\d, ]*\])?(?=[ /]|$)", written, label)
 
 
 # What a function takes for a condition.

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from tfdegen import progress
-from tfdegen.lesion import Condition
+from tfdegen.lesion import Condition, with_sites
 from tfdegen.models import Model
-from tfdegen.reporting import figures, findings, tables
+from tfdegen.reporting import figures, findings, sweep_rows, tables
 from tfdegen.scoring import intervals, weber
 from tfdegen.shapeworld import Dataset, DatasetConfig
 from tfdegen.shapeworld.generation import dots
@@ -63,7 +63,7 @@ def measure(
 def table(rows: list[Row]) -> tables.Table:
     """A fraction that has only one bound is shown as that bound."""
     labels = {"layout": "Layout", "condition": "Condition"}
-    built = tables.build(rows, labels, ["accuracy", "weber_fraction"])
+    built = tables.build(sweep_rows.labelled(rows), labels, ["accuracy", "weber_fraction"])
     lines = []
     for row, (*cells, fraction) in zip(rows, built.rows, strict=True):
         for sign, key in (("<", "weber_fraction_high"), (">", "weber_fraction_low")):
@@ -88,7 +88,7 @@ def write(
     ratios = (_STEPS / (_STEPS + 1)).tolist()
     for row, own in zip(rows, points, strict=True):
         y, low, high = ([point[f"accuracy{end}"] for point in own] for end in ("", "_low", "_high"))
-        name, style = row["condition"], styles.index(row["condition"])
+        name, style = with_sites(row["condition"]), styles.index(row["condition"])
         curves[row["layout"]].append(figures.Curve(name, ratios, y, low, high, style))
         if fraction := row["weber_fraction"]:
             fitted = weber.accuracy(_STEPS + 1, _STEPS, fraction).tolist()

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from tfdegen.errors import UserError
 from tfdegen.store import files, folder
 
 FORMAT_VERSION = 1
@@ -31,11 +30,8 @@ def claim(
     adopted: Iterable[str] = ()
     if record.is_file():
         earlier = files.read_record(record, FORMAT_VERSION)
-        for key, value in request.items():
-            if not _agrees(earlier.get(key), json.loads(json.dumps(value))):
-                raise UserError(
-                    f"{record.parent} holds results for other {key}; choose another folder"
-                )
+        before = {key: earlier.get(key) for key in request}
+        folder.require_same(record.parent, before, json.loads(json.dumps(request)), _agrees)
         adopted = itertools.chain([record.name], unedited)
     return folder.claim(record.parent, record.stem, request, names, adopted=adopted)
 

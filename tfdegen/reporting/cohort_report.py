@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from tfdegen.lesion import with_sites
 from tfdegen.reporting import findings, tables
 from tfdegen.scoring.measures import Row, describe, measured
 from tfdegen.store import files
@@ -115,10 +116,7 @@ def _severity(groups: Sequence[Row]) -> list[str]:
 
 
 def _name(row: Row) -> str:
-    """A lesion's label, with its site even where that is the default."""
-    if not row.get("lesion"):
-        return "controls"
-    return tables.label(f"{row['site']}: {row['lesion'].replace('@' + row['site'], '', 1)}")
+    return tables.label(with_sites(row["lesion"])) if row.get("lesion") else "controls"
 
 
 def _table(rows: Sequence[Row], measures: Sequence[str], intervals: bool = True) -> tables.Table:

@@ -106,7 +106,10 @@ def curves(
         for curve in panel.curves:
             handles.setdefault(curve.label, _draw(axes, curve, opacity, medium))
         letters = int(0.75 * width / columns / medium.letter)
-        _dress(axes, panel, letters, medium)
+        title = f"{panel.title} (log scale)" if panel.log_scale else panel.title
+        dress(axes, textwrap.fill(title, letters), medium)
+        if panel.log_scale:
+            _make_logarithmic(axes)
         if number + columns >= len(panels):
             axes.set_xlabel(literal(textwrap.fill(x_label, letters + 4)), fontsize=medium.text)
     figure.legend(
@@ -245,8 +248,8 @@ def _draw(axes: Axes, curve: Curve, band_opacity: float, medium: Medium) -> Line
     )[0]
 
 
-def _dress(axes: Axes, panel: Panel, letters: int, medium: Medium) -> None:
-    title = textwrap.fill(f"{panel.title} (log scale)" if panel.log_scale else panel.title, letters)
+def dress(axes: Axes, title: str, medium: Medium) -> None:
+    """Gives a panel the title, grid and ticks that all have."""
     # A fixed `y` spares matplotlib a slow search for the title's place.
     axes.set_title(literal(title), loc="left", fontweight="bold", fontsize=medium.text, y=1)
     axes.spines[["top", "right"]].set_visible(False)
@@ -254,14 +257,14 @@ def _dress(axes: Axes, panel: Panel, letters: int, medium: Medium) -> None:
     axes.set_axisbelow(True)
     axes.tick_params(labelsize=medium.text - 1)
     axes.locator_params(nbins=int(medium.text / 2))
-    if panel.log_scale:
-        axes.set_yscale("log")
-        bottom, top = axes.get_ylim()
-        axes.yaxis.set_major_locator(
-            ticker.LogLocator(subs=(1, 2, 5) if top < 500 * bottom else (1,))
-        )
-        axes.yaxis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
-        axes.minorticks_off()
+
+
+def _make_logarithmic(axes: Axes) -> None:
+    axes.set_yscale("log")
+    bottom, top = axes.get_ylim()
+    axes.yaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if top < 500 * bottom else (1,)))
+    axes.yaxis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
+    axes.minorticks_off()
 
 
 def literal(text: str) -> str:

@@ -1,7 +1,9 @@
 """The report of a naming network's fits to patients."""
 
 import collections
+import functools
 import itertools
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -16,7 +18,8 @@ from tfdegen.store import files
 
 Fitted = Mapping[str, Any]
 Responses = Sequence[Mapping[str, str]]
-FILES = PAGE, _FITS, _RESPONSES = "report.html", "fits.csv", "responses.csv"
+PAGE, _FITS, _RESPONSES = "report.html", "fits.csv", "responses.csv"
+FILES = (PAGE, _FITS, _RESPONSES, *figures.names("predictions"), *figures.names("strengths"))
 _MODELS = {
     "network": "Network",
     "dell": "Dell's model",
@@ -47,13 +50,13 @@ def write(folder: Path, run: str, results: Fitted, responses: Sequence[Responses
             "observed. The last two models are made from the table's other patients, and need "
             "some. Where there are omissions, all but the network are given the patient's rate.",
             mean_table(results),
-            figure=figures.encode(_agreement(patients)),
+            figure=figures.save(functools.partial(_agreement, patients), folder / "predictions"),
         ),
         Section(
             "Strengths",
             "Each point is a sitting, with its 95% intervals. Arrows follow a patient's sittings.",
             fit_table(patients),
-            figure=figures.encode(_places(patients)),
+            figure=figures.save(functools.partial(_places, patients), folder / "strengths"),
         ),
         Section(
             "Simulated patients",
@@ -103,50 +106,71 @@ def _response_table(patients: Sequence[Fitted], responses: Sequence[Responses]) 
     return Table(["Patient", "Visit", "First errors", *map(str.capitalize, categories)], rows, 3)
 
 
-def _agreement(patients: Sequence[Fitted]) -> Figure:
+def _agreement(patients: Sequence[Fitted], medium: figures.Medium) -> Figure:
     categories = list(patients[0]["observed"])
     key = "predicted" if len(categories) == len(CATEGORIES) else "predicted_of_attempts"
-    columns = (len(categories) + 1) // 2
-    figure = Figure((3.1 * columns, 6.2), layout="constrained")
+    columns = min(math.ceil(len(categories) / 2), medium.most_columns + 1)
+    rows, side = math.ceil(len(categories) / columns), min(medium.width / columns, 3.1)
+    figure = Figure((side * columns, side * rows + 3 * medium.line), layout="constrained")
+    area = 18 * (medium.text / figures.SCREEN.text) ** 3
     for number, name in enumerate(categories, 1):
-        axes = figure.add_subplot(2, columns, number)
+        axes = figure.add_subplot(rows, columns, number)
         observed = [each["observed"][name] for each in patients]
         dell = [each["rivals"]["dell"]["predicted"][name] for each in patients]
         ours = [each[key][name] for each in patients]
-        axes.scatter(observed, dell, 18, "#d55e00", marker="x", label=_MODELS["dell"], linewidths=1)
-        axes.scatter(observed, ours, 18, "#0072b2", label=_MODELS["network"], alpha=0.75)
+        axes.scatter(observed, ours, area, "#0072b2", label=_MODELS["network"], alpha=0.75)
+        axes.scatter(observed, dell, area, "#d55e00", "x", label=_MODELS["dell"], linewidths=0.9)
         top = 1.05 * max(*observed, *dell, *ours, 0.05)
-        axes.axline((0, 0), slope=1, color="#888888", linewidth=0.8, zorder=0)
+        axes.axline((0, 0), slope=1, color="#888888", linewidth=0.8, zorder=1)
         axes.set(xlim=(-0.03 * top, top), ylim=(-0.03 * top, top), aspect=1)
-        axes.set_title(name.capitalize(), loc="left", fontweight="bold", fontsize=11)
-    figure.axes[0].legend(frameon=False)
-    figure.supxlabel("Observed")
-    figure.supylabel("Predicted")
+        figures.dress(axes, name.capitalize(), medium)
+    figure.legend(
+        handles=list(figure.axes[0].collections),
+        loc="outside upper center",
+        ncols=2,
+        frameon=False,
+        fontsize=medium.text,
+    )
+    figure.supxlabel("The patient's share of responses", fontsize=medium.text)
+    figure.supylabel("The model's share", fontsize=medium.text)
     return figure
 
 
-def _places(patients: Sequence[Fitted]) -> Figure:
+def _places(patients: Sequence[Fitted], medium: figures.Medium) -> Figure:
     """The first strength against each of the others."""
     first, *others = patients[0]["strengths"]
+    others = others or [first]
     sittings = collections.defaultdict(list)
     for each in sorted(patients, key=_visit_order):
         sittings[each["patient"]].append(each["strengths"])
-    figure = Figure((2 + 5.2 * len(others or [first]), 5.2), layout="constrained")
-    panels = figure.subplots(1, len(others or [first]), squeeze=False)[0]
-    for axes, other in zip(panels, others or [first], strict=True):
+    columns = min(len(others), medium.most_columns - 1)
+    rows, side = math.ceil(len(others) / columns), min(medium.width / columns, 6.5)
+    figure = Figure((side * columns, 0.8 * side * rows), layout="constrained")
+    for place, other in enumerate(others, 1):
+        axes = figure.add_subplot(rows, columns, place)
         for number, (patient, visits) in enumerate(sittings.items()):
             color, marker = figures.style(number)
             points = [(each[first]["value"], each[other]["value"]) for each in visits]
             for (x, y), each in zip(points, visits, strict=True):
-                axes.hlines(y, each[first]["low"], each[first]["high"], color, alpha=0.2)
-                axes.vlines(x, each[other]["low"], each[other]["high"], color, alpha=0.2)
+                axes.hlines(y, each[first]["low"], each[first]["high"], color, alpha=0.3)
+                axes.vlines(x, each[other]["low"], each[other]["high"], color, alpha=0.3)
             name = figures.literal(tables.label(patient)[:24])
-            axes.plot(*zip(*points, strict=True), marker, color=color, markersize=5, label=name)
+            xs, ys = zip(*points, strict=True)
+            axes.plot(xs, ys, marker, color=color, markersize=medium.text / 2, label=name)
+            arrow = {"arrowstyle": "->", "color": color}
             for start, end in itertools.pairwise(points):
-                axes.annotate("", end, start, arrowprops={"arrowstyle": "->", "color": color})
-        axes.set(xlabel=first, ylabel=other)
+                axes.annotate("", end, start, arrowprops=arrow, size=medium.text)
+        figures.dress(axes, "", medium)
+        axes.set_xlabel(figures.literal(f"Strength: {first}"), fontsize=medium.text)
+        axes.set_ylabel(figures.literal(f"Strength: {other}"), fontsize=medium.text)
     if len(sittings) <= _MOST_NAMED:
-        figure.legend(handles=list(panels[0].lines), loc="outside right upper", frameon=False)
+        figure.legend(
+            handles=list(figure.axes[0].lines),
+            loc="outside right upper",
+            frameon=False,
+            fontsize=medium.text - 1,
+            labelspacing=0.3,
+        )
     return figure
 
 

@@ -9,8 +9,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from tfdegen.lesion import with_sites
 from tfdegen.reporting import figures, paper, tables
-from tfdegen.reporting.sweep_rows import SEVERITY, headline_of
+from tfdegen.reporting.sweep_rows import SEVERITY, headline_of, labelled
 from tfdegen.scoring.measures import Row, describe
 
 # Beyond this ratio between two lesions' largest strengths, one axis cannot show both.
@@ -30,6 +31,7 @@ class Series:
     rows: Sequence[Row]
     indices: Sequence[int] = ()
     published: bool = False
+    lesion_label: str = ""
 
     def column(self, key: str) -> list[float | None]:
         return [row.get(key) for row in self.rows]
@@ -50,10 +52,15 @@ def split(rows: Sequence[Row], names: Mapping[str, str] | None = None) -> list[S
     for (run, lesion, schedule), indices in groups.items():
         indices.sort(key=lambda index: rows[index]["strength"])
         # A label holds what tells this series from the others.
-        parts = [run] * (len(runs) > 1) + [lesion] * (len(lesions) > 1 or len(runs) == 1)
+        (shown,) = labelled([{"run": run, "lesion": lesion}], names)
+        parts = [shown["run"]] * (len(runs) > 1)
+        parts += [shown["lesion"]] * (len(lesions) > 1 or len(runs) == 1)
         parts += [str(schedule)] * (schedules[run, lesion] > 1)
-        label = tables.label(", ".join((names or {}).get(part, part) for part in parts))
-        series.append(Series(label, lesion, len(series), [rows[i] for i in indices], indices))
+        label = tables.label(", ".join(parts))
+        own = [rows[index] for index in indices]
+        series.append(
+            Series(label, lesion, len(series), own, indices, lesion_label=shown["lesion"])
+        )
     return series
 
 
@@ -77,6 +84,9 @@ def by_strength(series: Sequence[Series], measures: Sequence[str]) -> figures.Dr
         x_label = "Inference dropout"
     else:
         x_label = "Strength"
+    if len(largest) == 1 and len({line.rows[0]["run"] for line in series}) > 1:
+        # The legend then names only the runs.
+        x_label = tables.label(f"Strength of {series[0].lesion_label}")
 
     def strengths(line: Series) -> list[float]:
         scale = largest[line.lesion] if relative else 1
@@ -102,7 +112,8 @@ def maps(rows: Sequence[Row], measure: str) -> list[figures.Drawing]:
     for row in rows:
         if row.get("crossed_lesion"):
             first, other = row["lesion"].partition(" + ")[0], f"{row['crossed_strength']:g}"
-            grids[row["run"], "", row["crossed_lesion"], first][other, row["strength"]] = row
+            key = row["run"], "", with_sites(row["crossed_lesion"]), with_sites(first)
+            grids[key][other, row["strength"]] = row
         else:
             key = row["run"], row["schedule"], "Site", row["kind"]
             grids[key][row["site"], row["strength"]] = row

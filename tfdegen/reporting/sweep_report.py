@@ -14,7 +14,7 @@ from PIL import Image, ImageOps
 
 from tfdegen.reporting import pages, paper, tables
 from tfdegen.reporting.attention_maps import AttentionMap
-from tfdegen.reporting.sweep_rows import headline_of
+from tfdegen.reporting.sweep_rows import headline_of, labelled
 from tfdegen.scoring.measures import Row, describe, measured
 from tfdegen.store import files
 
@@ -113,11 +113,7 @@ def table_of(
     rows: Sequence[Row], measures: Sequence[str], names: Mapping[str, str] | None = None
 ) -> tables.Table:
     """These measures for each condition. `names` gives runs and lesions other names."""
-    named = [
-        {**row, **{key: (names or {}).get(row[key], row[key]) for key in ("run", "lesion")}}
-        for row in rows
-    ]
-    return tables.build(named, _labels(rows), measures)
+    return tables.build(labelled(rows, names), _labels(rows), measures)
 
 
 def write_table(output_dir: Path, table: tables.Table, notes: Sequence[str] = ()) -> None:
@@ -130,7 +126,8 @@ def write_table(output_dir: Path, table: tables.Table, notes: Sequence[str] = ()
 
 def summary_table(rows: Sequence[Row]) -> str:
     """Table 1 without its intervals, for the terminal."""
-    return tables.as_text(tables.build(rows, _labels(rows), divide(rows)[0], intervals=False))
+    table = tables.build(labelled(rows), _labels(rows), divide(rows)[0], intervals=False)
+    return tables.as_text(table)
 
 
 def _derived_table(
@@ -139,7 +136,7 @@ def _derived_table(
     """With the measures of the `first` table, under the same headers."""
     labels = {"run": "Run", **labels} if len({row["run"] for row in rows}) > 1 else labels
     headers = [*labels.values(), *first.headers[first.label_columns :]]
-    return dataclasses.replace(tables.build(rows, labels, measures), headers=headers)
+    return dataclasses.replace(tables.build(labelled(rows), labels, measures), headers=headers)
 
 
 def divide(rows: Sequence[Row]) -> tuple[list[str], list[str]]:

@@ -3,17 +3,19 @@
 A severity is the share of the intact model's performance, above chance, that a condition loses.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from tfdegen.errors import UserError
+from tfdegen.lesion import with_sites
 from tfdegen.reporting import tables
 from tfdegen.scoring.measures import Measure, Row, describe, measured
 
 SEVERITY = "severity"
 # Names the measure that a row's severity is of.
 _BASIS = "severity_of"
+_OF_LESIONS = ("lesion", "condition", "less")
 
 
 def read(sweep_dir: Path) -> list[Row]:
@@ -24,6 +26,19 @@ def read(sweep_dir: Path) -> list[Row]:
     rows = tables.from_csv(path, ["run", "lesion", "kind", "strength", "train_dropout"])
     # Format 1 has no such column.
     return rows if any(SEVERITY in row for row in rows) else [*with_severity(rows)]
+
+
+def labelled(rows: Sequence[Row], names: Mapping[str, str] | None = None) -> list[Row]:
+    """For readers: each lesion with its site, or each run and lesion by its name in `names`."""
+    given = {with_sites(old): new for old, new in (names or {}).items()}
+
+    def label(key: str, text: str) -> str:
+        return given.get(with_sites(text), text if key == "run" else with_sites(text))
+
+    return [
+        {**row, **{key: label(key, row[key]) for key in ("run", *_OF_LESIONS) if row.get(key)}}
+        for row in rows
+    ]
 
 
 def with_severity(rows: Sequence[Row], headline: Measure | None = None) -> list[dict[str, Any]]:

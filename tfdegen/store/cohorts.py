@@ -38,12 +38,8 @@ class Cohort:
             "settings": self.settings,
         }
 
-    def differences(self, other: "Cohort") -> list[str]:
-        """Each completes "results for other ..."."""
-        ours, theirs = (
-            {"weights": x.run, "lesions": x.study.identity(), **x.settings} for x in (self, other)
-        )
-        return [key for key in ours if ours[key] != theirs.get(key)]
+    def identity(self) -> dict[str, Any]:
+        return {"weights": self.run, "lesions": self.study.identity(), **self.settings}
 
     def files_of_format_1(self) -> list[str]:
         """Those that such a cohort has written, which kept no list of them."""

@@ -9,9 +9,10 @@ import contextlib
 import errno
 import hashlib
 import json
+import operator
 import os
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,23 @@ _SECONDS_TO_WAIT_FOR_A_TURN = 600
 def digest(value: Any) -> str:
     """Of anything that JSON can hold. Give `files.sha256` of a file, and not its path."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def is_unclaimed(path: Path, job: str) -> bool:
+    """Whether the folder has no record of this job, as none of format 1 has."""
+    return not _record_of(path, job).exists()
+
+
+def require_same(
+    path: Path,
+    earlier: Mapping[str, Any],
+    now: Mapping[str, Any],
+    agree: Callable[[Any, Any], bool] = operator.eq,
+) -> None:
+    """Refuses a folder whose results are of `earlier` inputs, unless they agree with `now`."""
+    for key in {**now, **earlier}:
+        if not agree(earlier.get(key), now.get(key)):
+            raise UserError(f"{path} holds results for other {key}; choose another folder")
 
 
 @contextlib.contextmanager
@@ -75,6 +93,10 @@ def claim(
             stack.callback(folder._ledger.tidy)
             folder._begin(inputs, outputs, remake, adopted)
         yield folder
+
+
+def _record_of(path: Path, job: str) -> Path:
+    return path / RECORD / f"{job}.json"
 
 
 @contextlib.contextmanager
@@ -159,7 +181,7 @@ class OutputFolder:
         remake: bool,
         adopted: Iterable[str],
     ) -> None:
-        record = self.path / RECORD / f"{self._job}.json"
+        record = _record_of(self.path, self._job)
         now = earlier = {key: digest(value) for key, value in inputs.items()}
         if record.exists():
             document = files.read_record(record, FORMAT_VERSION)
@@ -170,12 +192,10 @@ class OutputFolder:
             for name in adopted:
                 if (self.path / name).is_file():
                     self._ledger.note(name, files.sha256(self.path / name))
-        changed = [key for key in now | earlier if now.get(key) != earlier.get(key)]
-        is_shared = bool(changed or remake) and self._has_other_workers()
+        changed = now != earlier
+        is_shared = (changed or remake) and self._has_other_workers()
         if changed and (is_shared or (not remake and self._has_results())):
-            raise UserError(
-                f"{self.path} holds results for other {changed[0]}; choose another folder"
-            )
+            require_same(self.path, earlier, now)
         for name in outputs:
             if not (self.path / name).is_dir() or not self._ledger.names(name):
                 self._require_free(name)

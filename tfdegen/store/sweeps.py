@@ -85,6 +85,9 @@ class Sweep:
             **choices,
         }
 
+    def identity(self) -> dict[str, Any]:
+        return {"runs": self.runs, "lesions": self.study.identity(), "seed": self.seed}
+
     def conditions(self) -> Iterator[tuple[str, Condition]]:
         return ((run, each) for run in self.runs for each in self.study.conditions(self.seed))
 

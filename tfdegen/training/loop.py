@@ -13,6 +13,7 @@ import numpy as np
 import tensorflow as tf
 
 from tfdegen import progress as bars
+from tfdegen.data.splits import Batch
 from tfdegen.errors import UserError
 from tfdegen.scoring import measures
 from tfdegen.scoring.intervals import Scores
@@ -20,7 +21,7 @@ from tfdegen.store import runs
 from tfdegen.store.folder import OutputFolder
 from tfdegen.store.runs import Progress, Run
 from tfdegen.training import checkpoints
-from tfdegen.training.step import STEPS_BETWEEN_LOGS, Batch, Step, Trainable
+from tfdegen.training.step import STEPS_BETWEEN_LOGS, Step, Trainable
 from tfdegen.training.summaries import Summaries
 
 _STEPS_BETWEEN_ENDLESS_VALIDATIONS = 500

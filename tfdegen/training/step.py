@@ -8,9 +8,9 @@ import numpy as np
 import tensorflow as tf
 
 from tfdegen import config
+from tfdegen.data.splits import Batch
 from tfdegen.training.optimizer import Adam
 
-Batch = Mapping[str, np.ndarray]
 # Measure name to (sum, count). The one named `loss` is minimised.
 Totals = dict[str, tuple[tf.Tensor, tf.Tensor]]
 STEPS_BETWEEN_LOGS = 20
