@@ -27,6 +27,7 @@ GROUPS = {
         "name": "give a network the picture-naming test, or score people's responses",
         "fit": "find the lesions that best match a transcript, or a naming profile",
         "analyze": "measure the speech in CHAT or text files",
+        "classify": "cross-validate a screen on labelled transcripts, helped by a cohort",
         "score": "score any model's captions against references",
     },
     "ShapeWorld": {

@@ -21,6 +21,7 @@ import yaml
 from PIL import Image
 
 import tfrecords_builder.cli
+from tests.screening import speakers
 from tests.toys import TOY, toy_caption
 from tfdegen import cli, config
 from tfdegen.store.folder import RECORD
@@ -82,6 +83,13 @@ class Commands:
     def cohort(self, variant):
         flags = [self._study(), "--patients=2", f"--pictures={6 + (variant == OTHER_FLAGS)}"]
         return ["cohort", *self._run("toy_run", variant), *flags]
+
+    def classify(self, variant):
+        rows = speakers.write_people(self.place, 6, 0.5 if variant == OTHER_FILE else 0.3)
+        return [
+            *("classify", f"--labels={speakers.write_table(self.place / 'labels.csv', rows)}"),
+            *(f"--output_dir={self.out}", f"--shuffles={1 + (variant == OTHER_FLAGS)}"),
+        ]
 
     def most(self, variant):
         flags = [self._study("features"), "--count=18", f"--seed={int(variant == OTHER_FLAGS)}"]

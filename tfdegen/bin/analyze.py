@@ -7,25 +7,13 @@ from pathlib import Path
 from absl import flags
 
 from tfdegen import binary
+from tfdegen.bin import options
 
 ARGUMENTS = "PATH..."
 
 
 def define_flags(values: flags.FlagValues) -> None:
-    flags.DEFINE_string(
-        "participant",
-        None,
-        "The speaker to measure: a code or label such as PAR, several with commas between, or "
-        "'all'. By default, the person being studied.",
-        flag_values=values,
-    )
-    flags.DEFINE_string(
-        "language",
-        "eng",
-        "The language of files that do not name theirs, as a code such as eng or deu.",
-        flag_values=values,
-    )
-    flags.DEFINE_string("gem", None, "Only the task that this @G or @Bg line names.", values)
+    options.define(values, *options.TRANSCRIPTS)
     flags.DEFINE_string(
         "normal",
         None,

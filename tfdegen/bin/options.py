@@ -86,9 +86,21 @@ _FLAGS: dict[str, Callable[..., object]] = {
         help="A run of clinic/naming that says the captions aloud. It adds the sites sound_form "
         "and sound_plan, where a lesion makes jargon.",
     ),
+    "participant": partial(
+        _string,
+        help="The speaker to measure: a code or label such as PAR, several with commas between, or "
+        "'all'. By default, the person being studied.",
+    ),
+    "language": partial(
+        _string,
+        default="eng",
+        help="The language of files that do not name theirs, as a code such as eng or deu.",
+    ),
+    "gem": partial(_string, help="Only the task that this @G or @Bg line names."),
     "json": partial(flags.DEFINE_bool, default=False, help="Print one JSON object."),
 }
 LESION = ("inference_dropout", "lesion", "seed")
+TRANSCRIPTS = ("participant", "language", "gem")
 _OF_A_MODEL = ("prompt", "dtype", "max_words", "captions", "image_list")
 
 

@@ -93,6 +93,11 @@ def holds_out_any_of(data_summary: Mapping[str, Any], earlier: Mapping[str, Any]
     return ours != theirs and not held_out.isdisjoint(_trained_on(theirs))
 
 
+def learnt_from(data_summary: Mapping[str, Any], transcript: Transcript) -> bool:
+    """Whether a run was trained on this transcript, under whatever name."""
+    return _identify(transcript) in _trained_on(data_summary.get("files", {}))
+
+
 def _trained_on(files: Mapping[str, list[str]]) -> list[str]:
     return [*files.get("train", ()), *files.get(_DIVIDED, ())]
 
