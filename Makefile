@@ -29,7 +29,7 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 docs: .venv/installed-dev
-	$(BIN)/python -m docs.generator
+	$(BIN)/python -m tools.reference docs/reference
 
 # Installed apart from the checkout, but on the dependencies that .venv already has.
 wheel: install

@@ -65,9 +65,9 @@ def test_a_sweeps_rows_are_what_evaluate_gives(swept, toy_run, tfdegen):
     page = (swept / "report.html").read_text()
     assert page.count("data:image/jpeg") == 12
     assert any(toy_caption(number) in page for number in range(12))
-    trial = EventAccumulator(str(swept / "tensorboard/conditions/toy/dropout/0.6")).Reload()
+    trial = EventAccumulator(str(swept / "tensorboard/conditions/toy/dropout@state/0.6")).Reload()
     assert trial.PluginTagToContent("hparams")
-    assert "bleu_4" in trial.Tags()["tensors"]
+    assert "each_condition/bleu_4" in trial.Tags()["tensors"]
 
 
 def test_an_interrupted_sweep_resumes_to_the_same_results(swept, toy_run, tmp_path, monkeypatch):

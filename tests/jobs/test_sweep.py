@@ -180,11 +180,13 @@ def test_an_unfinished_run_is_said_to_be_so_and_sweeps_stay_apart(toy_run, tmp_p
     for seed in (0, 1):
         out = tmp_path / str(seed)
         sweep([run], out, DROPOUT, count=10, seed=seed, **QUICK)
-        events = EventAccumulator(str(out / "tensorboard/conditions/toy/dropout/0.6")).Reload()
+        events = EventAccumulator(
+            str(out / "tensorboard/conditions/toy/dropout@state/0.6")
+        ).Reload()
         content = events.PluginTagToContent("hparams")[metadata.SESSION_START_INFO_TAG]
         trials.append(metadata.parse_session_start_info_plugin_data(content).group_name)
     assert trials[0] != trials[1]
-    curve = EventAccumulator(str(out / "tensorboard/lesions/toy/dropout")).Reload()
+    curve = EventAccumulator(str(out / "tensorboard/lesions/toy/dropout@state")).Reload()
     assert [event.step for event in curve.Tensors("by_strength/bleu_4")] == [0, 600]
 
     note, command = "unfinished (step 8 of 120)", ["evaluate", f"--workdir={run}", "--nometeor"]

@@ -66,7 +66,7 @@ class Sweeper:
     def is_done(self, pair: tuple[str, Condition]) -> bool:
         return self._folder.has(self.sweep.file_of(*pair))
 
-    def run(self, pairs: Sequence[tuple[str, Condition]]) -> None:
+    def run(self, pairs: Sequence[tuple[str, Condition]], title: str = "sweep") -> None:
         """Those that are not done yet. One is scored while the next is answered."""
         remaining = [pair for pair in pairs if not self.is_done(pair)]
         if not remaining:
@@ -77,7 +77,7 @@ class Sweeper:
         with concurrent.futures.ThreadPoolExecutor(1) as scoring:
             done, pending = len(pairs) - len(remaining), None
             for run, each in progress.bar(
-                remaining, "sweep", total=len(pairs), initial=done, unit="condition"
+                remaining, title, total=len(pairs), initial=done, unit="condition"
             ):
                 answers = self._examinations[run].ask(each)
                 if pending:
@@ -174,7 +174,7 @@ class Sweeper:
             (share, lesions[label].at(strength), kept)
             for share, label, strength, kept in search["found"]
         ]
-        self.run([(run, condition) for _, condition, _ in found])
+        self.run([(run, condition) for _, condition, _ in found], "matched strengths")
         return [
             ResultRow(
                 {"share_of_intact": share, "run": run},

@@ -151,7 +151,8 @@ def _report(
             flat["pooled"] = sweep_rows.with_severity(flat["pooled"], first.headline_measure())
         for name, table in flat.items():
             files.write_text(staged / f"{name}.csv", tables.as_csv(table))
-        sweep_tensorboard.write(staged / "tensorboard", rows, examples, folders.digest(inputs)[:8])
+        trials = f"{folder.path.resolve().name} ({folders.digest(inputs)[:8]})"
+        sweep_tensorboard.write(staged / "tensorboard", rows, examples, trials)
         sweep_report.write_sweep(
             staged, rows, examples, title="Lesion sweep", method=method, notes=notes, **flat
         )

@@ -248,15 +248,15 @@ def _draw(axes: Axes, curve: Curve, band_opacity: float, medium: Medium) -> Line
     )[0]
 
 
-def dress(axes: Axes, title: str, medium: Medium) -> None:
-    """Gives a panel the title, grid and ticks that all have."""
+def dress(axes: Axes, title: str, medium: Medium, ticks: int = 5) -> None:
+    """Gives a panel the title and grid that all have, and about so many ticks at most."""
     # A fixed `y` spares matplotlib a slow search for the title's place.
     axes.set_title(literal(title), loc="left", fontweight="bold", fontsize=medium.text, y=1)
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(color="#e6e9ef", linewidth=0.8)
     axes.set_axisbelow(True)
     axes.tick_params(labelsize=medium.text - 1)
-    axes.locator_params(nbins=int(medium.text / 2))
+    axes.locator_params(nbins=ticks, steps=[1, 2, 5, 10])
 
 
 def _make_logarithmic(axes: Axes) -> None:

@@ -88,7 +88,8 @@ def fit_table(patients: Sequence[Fitted]) -> Table:
         + [_error(model["rmsd"] if model else None) for model in (each, *each["rivals"].values())]
         for each in patients
     ]
-    return Table(["Patient", "Visit", *patients[0]["strengths"], *_MODELS.values()], rows, 2)
+    ours, *rivals = _MODELS.values()
+    return Table(["Patient", "Visit", *patients[0]["strengths"], f"RMSD: {ours}", *rivals], rows, 2)
 
 
 def _response_table(patients: Sequence[Fitted], responses: Sequence[Responses]) -> Table:
@@ -123,7 +124,7 @@ def _agreement(patients: Sequence[Fitted], medium: figures.Medium) -> Figure:
         top = 1.05 * max(*observed, *dell, *ours, 0.05)
         axes.axline((0, 0), slope=1, color="#888888", linewidth=0.8, zorder=1)
         axes.set(xlim=(-0.03 * top, top), ylim=(-0.03 * top, top), aspect=1)
-        figures.dress(axes, name.capitalize(), medium)
+        figures.dress(axes, name.capitalize(), medium, ticks=3)
     figure.legend(
         handles=list(figure.axes[0].collections),
         loc="outside upper center",

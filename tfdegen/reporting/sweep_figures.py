@@ -102,8 +102,7 @@ def by_severity(series: Sequence[Series], measures: Sequence[str]) -> figures.Dr
     headline = headline_of([row for line in series for row in line.rows])
     others = [key for key in measures if key != headline] or measures
     panels = _panels(series, [line.column(SEVERITY) for line in series], others)
-    x_label = f"Severity, by {describe(headline or '').label}"
-    return functools.partial(figures.curves, panels, x_label)
+    return functools.partial(figures.curves, panels, "Severity (share of performance lost)")
 
 
 def maps(rows: Sequence[Row], measure: str) -> list[figures.Drawing]:
@@ -133,7 +132,7 @@ def maps(rows: Sequence[Row], measure: str) -> list[figures.Drawing]:
                 title=tables.label(
                     f"{described.label}, {run}" if several_runs else described.label
                 ),
-                axis_labels=(tables.label(down_label), tables.label(across_label)),
+                axis_labels=(tables.label(down_label), tables.label(f"Strength of {across_label}")),
                 digits=min(described.digits, 2),
                 log_scale=described.log_scale,
             )

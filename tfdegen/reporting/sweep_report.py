@@ -82,7 +82,8 @@ def write_sweep(
     draw = sweep_figures.by_severity if by_severity else sweep_figures.by_strength
     size = math.ceil(len(series) / math.ceil(len(series) / _LEGIBLE_CURVES))
     parts = [series[start : start + size] for start in range(0, len(series), size)]
-    maps = sweep_figures.maps(shown, headline_of(shown) or main[0])
+    headline = headline_of(shown) or main[0]
+    maps = sweep_figures.maps(shown, headline)
     pages.write_page(
         output_dir / "report.html",
         "sweep.html",
@@ -93,6 +94,7 @@ def write_sweep(
         each_run=pooled and table_of(rows, main),
         curves=figures.save(draw(series, main), output_dir / "curves.png"),
         by_severity=by_severity,
+        headline=describe(headline),
         parts=[
             (part, figures.encode(sweep_figures.by_strength(part, main)()))
             for part in (parts if len(parts) > 1 or by_severity else [])

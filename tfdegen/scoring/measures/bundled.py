@@ -172,7 +172,7 @@ _main("over_length", "p(len > {max_words})", 3, -1, "The share of captions cut a
 for _kind in ERROR_TYPES:
     _add(
         f"error_{_kind}",
-        f"Error {_kind}",
+        f"Error: {_kind.replace('_', ' ')}",
         3,
         0,
         f"The share of false sentences whose error is of the type “{_kind}”.",
