@@ -74,15 +74,16 @@ def test_the_heat_map_is_in_deviations_of_the_controls_alone(made):
 def test_an_interrupted_cohort_resumes_and_other_inputs_are_refused(
     made, toy_model, tmp_path, monkeypatch
 ):
-    original, asked = Examination.ask, []
+    original, asked = Examination.ask_each, []
 
-    def failing_once(examination, lesions):
-        asked.append(lesions)
-        if len(asked) == 5:
-            raise KeyboardInterrupt
-        return original(examination, lesions)
+    def failing_once(examination, conditions):
+        for answers in original(examination, conditions):
+            asked.append(answers)
+            if len(asked) == 5:
+                raise KeyboardInterrupt
+            yield answers
 
-    monkeypatch.setattr(Examination, "ask", failing_once)
+    monkeypatch.setattr(Examination, "ask_each", failing_once)
     with pytest.raises(KeyboardInterrupt):
         cohort(toy_model, tmp_path, STUDY, **OPTIONS)
     cohort(toy_model, tmp_path, STUDY, **OPTIONS)

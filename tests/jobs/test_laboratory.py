@@ -71,15 +71,16 @@ def test_a_sweeps_rows_are_what_evaluate_gives(swept, toy_run, tfdegen):
 
 
 def test_an_interrupted_sweep_resumes_to_the_same_results(swept, toy_run, tmp_path, monkeypatch):
-    original, examined = Examination.ask, []
+    original, examined = Examination.ask_each, []
 
-    def failing_once(examination, lesions):
-        examined.append(lesions)
-        if len(examined) == 3:
-            raise KeyboardInterrupt
-        return original(examination, lesions)
+    def failing_once(examination, conditions):
+        for answers in original(examination, conditions):
+            examined.append(answers)
+            if len(examined) == 3:
+                raise KeyboardInterrupt
+            yield answers
 
-    monkeypatch.setattr(Examination, "ask", failing_once)
+    monkeypatch.setattr(Examination, "ask_each", failing_once)
     with pytest.raises(KeyboardInterrupt):
         sweep([toy_run], tmp_path, STUDY)
     assert not (tmp_path / "results.csv").exists()

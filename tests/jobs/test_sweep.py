@@ -44,7 +44,9 @@ def seeds(toy_data, tmp_path_factory):
 @pytest.fixture
 def no_network(monkeypatch):
     def forbid():
-        monkeypatch.setattr(Examination, "ask", lambda *_: pytest.fail("the network ran again"))
+        monkeypatch.setattr(
+            Examination, "ask_each", lambda *_: pytest.fail("the network ran again")
+        )
 
     return forbid
 

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from tfdegen import shapeworld
-from tfdegen.data import scene_records
 from tfdegen.data.shuffling import shuffled
 from tfdegen.data.splits import Batch, Data, Picture, chunks
 from tfdegen.errors import UserError
@@ -211,6 +210,9 @@ class StoredScenes(SceneData):
 
     def _read(self, split: str) -> tuple[Examples, np.ndarray]:
         """The examples in use, and their rows in the folder."""
+        # TensorFlow takes seconds to import, which a PyTorch model on fresh scenes does not need.
+        from tfdegen.data import scene_records
+
         self._check(split, self._dataset_of(split))
         parts, used = [], []
         for batch in scene_records.read(self._folder / split).batch(_BLOCK).as_numpy_iterator():

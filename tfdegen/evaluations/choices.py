@@ -20,6 +20,7 @@ from tfdegen.shapeworld.judging import breakdown
 class Agreement(SceneEvaluation):
     name = "agreement"
     abilities = ("agree",)
+    asks_in_order = True
     headline = "accuracy"
 
     def ask(self, predict: Predict, places: np.ndarray) -> Outputs:
@@ -99,6 +100,7 @@ def _has_unknown_words(wanted: bool, answers: Answers) -> np.ndarray:
 class Recognition(SceneEvaluation):
     name = "recognition"
     abilities = ("recognize",)
+    asks_in_order = True
     headline = "accuracy"
 
     def ask(self, predict: Predict, places: np.ndarray) -> Outputs:

@@ -3,7 +3,7 @@
 import dataclasses
 import itertools
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from tfdegen import evaluations
 from tfdegen.evaluations import matching
@@ -107,12 +107,17 @@ def settle(study: Study, examination: Examination, seed: int) -> Study:
     return matching.settle(study, [examination], seed)
 
 
-def answers_at(visit: Visit, examination: Examination, folder: OutputFolder) -> Answers:
+def answers_at(
+    visits: Sequence[Visit], examination: Examination, folder: OutputFolder
+) -> Iterator[Answers]:
     """Marked answers, which are kept in the folder, so that only new visits run the model."""
-    name = f"answers/{visit.name}.json"
-    if not folder.has(name):
-        folder.write_text(name, json.dumps(examination.answers(visit.own_condition).to_json()))
-    return examination.with_norms(Answers.from_json(read_json(folder.path / name)))
+    names = [f"answers/{visit.name}.json" for visit in visits]
+    new = {name: visit for name, visit in zip(names, visits, strict=True) if not folder.has(name)}
+    answered = examination.ask_each([visit.own_condition for visit in new.values()])
+    for name in names:
+        if name in new:
+            folder.write_text(name, json.dumps(examination.mark(next(answered)).to_json()))
+        yield examination.with_norms(Answers.from_json(read_json(folder.path / name)))
 
 
 def utterances(

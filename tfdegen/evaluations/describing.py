@@ -1,7 +1,9 @@
 """The model says what it sees."""
 
+import collections
 import functools
-from collections.abc import Mapping, Sequence
+import itertools
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,19 +14,63 @@ from tfdegen.data.sources import PhotographFiles
 from tfdegen.data.splits import Data
 from tfdegen.evaluations.evaluation import Evaluation, Predict, SceneEvaluation, Statement, register
 from tfdegen.models import Model, Outputs
+from tfdegen.models.model import joined
 from tfdegen.scoring.answers import Answers
 from tfdegen.scoring.captions import CaptionScorer
 from tfdegen.scoring.captions.concepts import against_references
 from tfdegen.scoring.content import Content
 from tfdegen.shapeworld.judging import breakdown, content, diagnosis
 
+_MARKS_KEPT = 200_000
+
+
+class _Marked:
+    """The marks of answers that have been given before, as a table with a row for each."""
+
+    def __init__(self) -> None:
+        self._rows: dict[Hashable, int] = {}
+        self._table: Outputs = {}
+
+    def marks(self, answers: Sequence[Hashable], mark: Callable[[np.ndarray], Outputs]) -> Outputs:
+        """`mark` takes the indices of the new ones among `answers`."""
+        if len(self._rows) > _MARKS_KEPT:
+            self._rows, self._table = {}, {}
+        if new := {each: entry for entry, each in enumerate(answers) if each not in self._rows}:
+            marks = mark(np.array(list(new.values())))
+            self._table = joined([self._table, marks]) if self._rows else marks
+            self._rows.update(zip(new, itertools.count(len(self._rows))))
+        rows = np.array([self._rows[each] for each in answers], int)
+        return {name: values[rows] for name, values in self._table.items()}
+
 
 class Describing(Evaluation):
     name = "describing"
     abilities = ("describe",)
+    asks_in_order = True
+
+    def __init__(self, data: Data, split: str, rows: np.ndarray) -> None:
+        super().__init__(data, split, rows)
+        self._marked: dict[tuple[Model, bool], _Marked] = collections.defaultdict(_Marked)
 
     def ask(self, predict: Predict, places: np.ndarray) -> Outputs:
         return predict("describe", self.stimuli(places))
+
+    def mark(self, outputs: Outputs, places: np.ndarray, model: Model, thorough: bool) -> Outputs:
+        """Most lesions leave many descriptions as they were, and those are not marked again."""
+        said = {name: np.asarray(outputs[name]) for name in ("caption", "over_length")}
+
+        def mark_new(entries: np.ndarray) -> Outputs:
+            chosen = {name: values[entries] for name, values in said.items()}
+            return self.mark_descriptions(chosen, places[entries], model, thorough)
+
+        keys = zip(places.tolist(), *(each.tolist() for each in said.values()), strict=True)
+        return self._marked[model, thorough].marks(list(keys), mark_new)
+
+    def mark_descriptions(
+        self, outputs: Outputs, places: np.ndarray, model: Model, thorough: bool
+    ) -> Outputs:
+        """As `mark`. Each mark depends on only its own description and picture."""
+        return {}
 
     def statements(self, answers: Answers) -> list[Statement]:
         return spoken_statements(answers)
@@ -54,7 +100,9 @@ class DescribingPhotographs(Describing):
             )
         )
 
-    def mark(self, outputs: Outputs, places: np.ndarray, model: Model, thorough: bool) -> Outputs:
+    def mark_descriptions(
+        self, outputs: Outputs, places: np.ndarray, model: Model, thorough: bool
+    ) -> Outputs:
         if not thorough:
             return {}
         references, pairs = self.human_sentences(), zip(outputs["caption"], places, strict=True)
@@ -73,22 +121,25 @@ class DescribingScenes(Describing, SceneEvaluation):
 
     headline = "true_rate"
 
-    def mark(self, outputs: Outputs, places: np.ndarray, model: Model, thorough: bool) -> Outputs:
+    def mark_descriptions(
+        self, outputs: Outputs, places: np.ndarray, model: Model, thorough: bool
+    ) -> Outputs:
         captions, grammar = outputs["caption"].tolist(), self.data.dataset.grammar
         worlds, free = self.examples.worlds[places], model.vocabulary is None
-        verdicts = shapeworld.judge(captions, worlds, grammar, free)
+        assessed = shapeworld.assess(captions, worlds, grammar, free) if thorough else []
+        # From a network that learnt the grammar, other words are jargon and not free English.
+        verdicts = shapeworld.judge(captions, worlds, grammar, free, strict=thorough or not free)
+        verdict = np.array(verdicts, object)
+        for entry in np.flatnonzero(verdict == "ungrammatical") if free and thorough else ():
+            verdict[entry] = assessed[entry].verdict
         # A sentence that never ended is not a sentence, whatever its first words say.
-        is_broken = outputs["over_length"].astype(bool)
-        if not free:
-            # From a network that learnt the grammar, other words are jargon and not free English.
-            is_broken = is_broken | [grammar.parse(caption) is None for caption in captions]
-        verdict = np.where(is_broken, "ungrammatical", np.array(verdicts, object))
+        verdict[outputs["over_length"].astype(bool)] = "ungrammatical"
         marks = {"verdict": verdict, "complete": diagnosis.are_complete(captions, grammar)}
         if not thorough:
             return marks
-        marks |= content.columns(shapeworld.assess(captions, worlds, grammar, free))
+        marks |= content.columns(assessed)
         marks["failure"][outputs["over_length"] & (marks["failure"] == "")] = "unfinished"
-        marks["failure"][is_broken & (marks["failure"] == "")] = "unclassified"
+        marks["failure"][(verdict == "ungrammatical") & (marks["failure"] == "")] = "unclassified"
         errors = self._errors(captions, verdict, places, model)
         kinds = [errors[entry].kind if entry in errors else "" for entry in range(len(places))]
         pairs = zip(captions, verdict == "true", strict=True)

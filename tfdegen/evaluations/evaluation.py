@@ -33,6 +33,8 @@ class Evaluation(abc.ABC):
         abilities: those that it calls; see `Model`.
         data_type: the data that it can ask about.
         headline: the measure by which lesions are matched when they are compared.
+        asks_in_order: whether `ask` gives every `predict` one stimulus for each place, in order.
+            Several patients and conditions can then share a batch.
         rows: the split's examples that it asks about. Its methods take `places` in this array.
     """
 
@@ -40,10 +42,15 @@ class Evaluation(abc.ABC):
     abilities: tuple[str, ...]
     data_type: ClassVar[Any] = Data
     headline: ClassVar[str]
+    asks_in_order: ClassVar[bool] = False
 
     def __init__(self, data: Any, split: str, rows: np.ndarray) -> None:
         self.data, self.split, self.rows = data, split, rows
         self.resources = contextlib.ExitStack()
+
+    def __init_subclass__(cls) -> None:
+        if "ask" in vars(cls):
+            cls.asks_in_order = vars(cls).get("asks_in_order", False)
 
     def __enter__(self) -> Self:
         return self

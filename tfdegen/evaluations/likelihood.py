@@ -20,6 +20,7 @@ class Perplexity(Evaluation):
     name = "perplexity"
     abilities: tuple[str, ...] = ("surprisal",)
     headline = "perplexity"
+    asks_in_order = True
 
     def __init__(self, data: Data, split: str, rows: np.ndarray) -> None:
         super().__init__(data, split, rows)
@@ -62,6 +63,7 @@ class Comprehension(Evaluation):
     name = "comprehension"
     abilities = ("surprisal",)
     headline = "accuracy"
+    asks_in_order = True
     _margin = "{:+.1f} nats"
 
     @classmethod

@@ -21,12 +21,20 @@ _FIRST_TRY, _GROWTH = 0.25, 3
 
 
 class Severity:
-    """Measures the severity of conditions in one examination, each only once."""
+    """Measures the severity of conditions in one examination, each only once.
 
-    def __init__(self, examination: Examination, seed: int) -> None:
-        self._examination, self._values = examination, dict[Condition, float | None]()
-        intact = examination.answers(Lesion(seed=seed), thorough=False)
-        self.measure, self._intact = examination.headline(intact)
+    `known` has the headline measure of those whose results are at hand.
+    """
+
+    def __init__(
+        self,
+        examination: Examination,
+        seed: int,
+        known: Mapping[Condition, float | None] | None = None,
+    ) -> None:
+        self._examination, self._values = examination, dict(known or {})
+        self.measure = examination.headline_measure()
+        self._intact = self._value(Condition.of(Lesion(seed=seed)))
 
     @property
     def obstacle(self) -> str | None:
@@ -35,23 +43,21 @@ class Severity:
             return None
         return f"intact, its {self.measure.label} is no better than chance"
 
-    def note(self, condition: Condition, value: float | None) -> None:
-        """Takes a condition's headline measure from results that are at hand."""
-        self._values[condition] = value
-
     def __call__(self, condition: Condition) -> float:
         if condition.is_intact:
             return 0.0
-        if condition not in self._values:
-            answers = self._examination.answers(condition, thorough=False)
-            self.note(condition, self._examination.headline(answers)[1])
-        return 1 - (self.measure.retained(self._values[condition], self._intact) or 0.0)
+        return 1 - (self.measure.retained(self._value(condition), self._intact) or 0.0)
 
     def strength_for(self, lesion: Lesion, wanted: float, known: Sequence[float]) -> float | None:
         def of(strength: float) -> float:
             return self(Condition.of(lesion.at(strength)))
 
         return find_strength(of, wanted, lesion.definition.strongest, known)
+
+    def _value(self, condition: Condition) -> float | None:
+        if condition not in self._values:
+            self._values[condition] = self._examination.trial(condition)
+        return self._values[condition]
 
 
 def find_strength(

@@ -28,6 +28,7 @@ class Naming(Evaluation):
 
     name = "naming"
     abilities = ("name",)
+    asks_in_order = True
     data_type = Nouns
     headline = "accuracy"
 

@@ -1,10 +1,12 @@
 """Fills a sweep's folder with answers, and derives its tables from them."""
 
-import concurrent.futures
+import collections
 import dataclasses
 import itertools
 import json
+import operator
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent import futures
 from typing import Any
 
 import numpy as np
@@ -21,6 +23,7 @@ from tfdegen.store.sweeps import Result, Sweep
 
 SHARES_OF_INTACT = (0.75, 0.5)
 _EXAMPLES_SHOWN = 12
+_MOST_UNSCORED = 2
 
 
 @dataclasses.dataclass(frozen=True)
@@ -67,24 +70,28 @@ class Sweeper:
         return self._folder.has(self.sweep.file_of(*pair))
 
     def run(self, pairs: Sequence[tuple[str, Condition]], title: str = "sweep") -> None:
-        """Those that are not done yet. One is scored while the next is answered."""
+        """Those that are not done yet. Each is scored while the next ones are answered."""
         remaining = [pair for pair in pairs if not self.is_done(pair)]
         if not remaining:
             return
         # METEOR takes seconds to start, and does so meanwhile.
         first = self._examinations[remaining[0][0]]
         first.evaluation.norms(first.slow_measures)
-        with concurrent.futures.ThreadPoolExecutor(1) as scoring:
-            done, pending = len(pairs) - len(remaining), None
-            for run, each in progress.bar(
+        answered = (
+            answers
+            for run, own in itertools.groupby(remaining, operator.itemgetter(0))
+            for answers in self._examinations[run].ask_each([each for _, each in own])
+        )
+        done, pending = len(pairs) - len(remaining), collections.deque[futures.Future[Answers]]()
+        with futures.ThreadPoolExecutor(1) as scoring:
+            for pair in progress.bar(
                 remaining, title, total=len(pairs), initial=done, unit="condition"
             ):
-                answers = self._examinations[run].ask(each)
-                if pending:
-                    pending.result()
-                pending = scoring.submit(self._save, run, each, answers)
-            if pending:
-                pending.result()
+                pending.append(scoring.submit(self._save, *pair, next(answered)))
+                if len(pending) > _MOST_UNSCORED:
+                    pending.popleft().result()
+            for each in pending:
+                each.result()
 
     def rows(self) -> Iterator[tuple[ResultRow, Sequence[Sequence[Any]]]]:
         """Each with its statements about the examples `shown`."""
@@ -187,7 +194,9 @@ class Sweeper:
 
     def _search(self, run: str, rows: list[ResultRow]) -> dict[str, list[Any]]:
         examination = self._examinations[run]
-        severity = matching.Severity(examination, self.sweep.seed)
+        name = examination.evaluation.headline
+        values = {self.sweep.plain(row.condition): row.estimates[name].value for row in rows}
+        severity = matching.Severity(examination, self.sweep.seed, values)
         if severity.obstacle:
             return {
                 "found": [],
@@ -195,7 +204,6 @@ class Sweeper:
             }
         known: dict[Lesion, list[float]] = {}
         for row in rows:
-            severity.note(row.condition, row.estimates[severity.measure.name].value)
             known.setdefault(row.condition.first.at(0.0), []).append(row.condition.first.strength)
         found, reasons = [], []
         searches = list(itertools.product(known, SHARES_OF_INTACT))

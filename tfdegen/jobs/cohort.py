@@ -108,8 +108,9 @@ def _examine(
     speakers, utterances, groups, texts = [], [], collections.defaultdict(list), set()
     with folder.replacing("chat") as chat_folder:
         chat_folder.mkdir()
+        answered = cohorts.answers_at(visits, examination, folder)
         for visit in progress.bar(visits, "cohort", unit="transcript"):
-            answers, columns = cohorts.answers_at(visit, examination, folder), visit.columns()
+            answers, columns = next(answered), visit.columns()
             said = cohorts.utterances(examination, answers, names)
             lesion = f"{visit.condition}, seed {columns['seed']}"
             chat.write_chat(

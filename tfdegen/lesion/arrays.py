@@ -16,6 +16,7 @@ class Operations:
     """As NumPy's of these names. `cast` also converts numbers and NumPy arrays."""
 
     cast: Callable[[Array, Any], Array]
+    bool: Any
     int64: Any
     float32: Any
     arange: Callable[[Any], Array]
@@ -54,6 +55,7 @@ def _numpy() -> Operations:
 
     return Operations(
         cast=np.asarray,
+        bool=np.bool_,
         int64=np.int64,
         float32=np.float32,
         arange=np.arange,
@@ -80,6 +82,7 @@ def _tensorflow() -> Operations:
 
     return Operations(
         cast=lambda x, dtype: tf.cast(tf.convert_to_tensor(x, dtype_hint=dtype), dtype),
+        bool=tf.bool,
         int64=tf.int64,
         float32=tf.float32,
         arange=tf.range,
@@ -108,6 +111,7 @@ def _torch(device: Any) -> Operations:
 
     return Operations(
         cast=lambda x, dtype: torch.as_tensor(x, device=device).to(dtype),
+        bool=torch.bool,
         int64=torch.int64,
         float32=torch.float32,
         arange=functools.partial(torch.arange, device=device),

@@ -24,7 +24,7 @@ class Hook:
 
     Attributes:
         strength, key: each a scalar, or [N] with a value for each example.
-        mask: [units], true for the units that are damaged; None for all.
+        mask: true for the units that are damaged; None for all. It is [units] or [N, units].
     """
 
     kind: Kind
@@ -77,6 +77,36 @@ def attach(lesions: Iterable[Lesion], sites: Mapping[str, Site]) -> list[Hook]:
     return hooks
 
 
+def stacked(attached: Sequence[Sequence[Hook]], owners: np.ndarray) -> list[Hook]:
+    """Hooks with values for each example, so that one batch holds several conditions.
+
+    Args:
+        attached: each condition's hooks. They differ only in key, mask and any tensor strength.
+        owners: [N], the condition of each example.
+    """
+
+    def of(alike: Sequence[Hook]) -> Hook:
+        fields = {"key": np.array([hook.key for hook in alike], np.int64)}
+        if alike[0].kind.tensor_strength:
+            fields["strength"] = np.array([hook.strength for hook in alike], np.float32)
+        if alike[0].mask is not None:
+            fields["mask"] = np.array([hook.mask for hook in alike])
+        return dataclasses.replace(alike[0], **{n: each[owners] for n, each in fields.items()})
+
+    return [of(alike) for alike in zip(*attached, strict=True)]
+
+
+def shared_form(lesions: Iterable[Lesion]) -> tuple[object, ...] | None:
+    """Equal for conditions whose hooks can be `stacked`. None if they change weights."""
+    active = [(each, each.definition) for each in lesions if not each.is_intact]
+    if any(kind.target == "weights" for _, kind in active):
+        return None
+    return tuple(
+        (each.kind, each.site, each.schedule, kind.tensor_strength or [each.strength])
+        for each, kind in active
+    )
+
+
 class Hooks:
     """What a network calls at each of its sites.
 
@@ -118,12 +148,13 @@ class Hooks:
     def _apply(self, hook: Hook, keys: Array, values: Array, rows: Array, step: Array) -> Array:
         ops, strength = self._ops, hook.strength
         if len(getattr(strength, "shape", ())):
-            strength = ops.take(strength, rows)[:, None]
+            strength = ops.take(ops.cast(strength, ops.float32), rows)[:, None]
         row_keys = mix(ops.take(keys, rows), step if hook.schedule == "step" else 0)
         damaged = hook.kind.apply(values, strength, row_keys)
         if hook.mask is None:
             return damaged
-        return ops.where(ops.cast(hook.mask, ops.float32) > 0, damaged, values)
+        mask = ops.cast(hook.mask, ops.bool)
+        return ops.where(ops.take(mask, rows) if len(mask.shape) > 1 else mask, damaged, values)
 
 
 def _example_keys(hook: Hook, examples: Array) -> Array:

@@ -2,7 +2,7 @@
 
 import abc
 import dataclasses
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -35,12 +35,14 @@ class Model(abc.ABC):
         abilities: each with whether it chooses words, so that a temperature or a beam acts on it.
         temperature: above 0, it samples its words even when intact.
         vocabulary: the words that it has, if there is a limit.
+        batch_size: how many examples keep it busy. Conditions with fewer share a batch if they can.
     """
 
     name: str
     abilities: Mapping[str, bool]
     temperature = 0.0
     vocabulary: Collection[str] | None = None
+    batch_size = 0
 
     @property
     @abc.abstractmethod
@@ -59,6 +61,21 @@ class Model(abc.ABC):
         self, ability: str, stimuli: Iterable[Batch], lesions: Lesions = None, beam_size: int = 1
     ) -> Outputs:
         """The outputs for all the batches, joined. No result depends on how they are divided."""
+
+    def can_share(self, one: Condition, other: Condition) -> bool:
+        """Whether `predict_together` takes both of these."""
+        return False
+
+    def predict_together(
+        self,
+        ability: str,
+        stimuli: Iterable[Batch],
+        conditions: Sequence[Condition],
+        owners: np.ndarray,
+        beam_size: int = 1,
+    ) -> Outputs:
+        """As `predict`, with example i of all the batches under `conditions[owners[i]]`."""
+        raise NotImplementedError
 
     def notes(self) -> list[str]:
         """What a reader of its results must be told, such as that training was cut short."""
@@ -99,6 +116,17 @@ class Model(abc.ABC):
                 units = sorted(np.asarray(hooks.damaged_units(placed, site)).tolist())
                 named.append(dataclasses.replace(placed, strength=0.0, units=tuple(units)))
         return Condition.of(named)
+
+
+def with_owners(
+    stimuli: Iterable[Batch], owners: np.ndarray | None
+) -> Iterator[tuple[Batch, np.ndarray]]:
+    """Each batch with its part of `owners`, which by default are all 0."""
+    start = 0
+    for batch in stimuli:
+        end = start + len(next(iter(batch.values())))
+        yield batch, np.zeros(end - start, int) if owners is None else owners[start:end]
+        start = end
 
 
 def joined(parts: Sequence[Mapping[str, np.ndarray]]) -> Outputs:

@@ -10,15 +10,15 @@ import pydantic
 import tensorflow as tf
 
 from tfdegen.data.splits import Batch, Data, chunks
+from tfdegen.images.decoding import fingerprint
 from tfdegen.lesion import Condition, Lesion, Lesions, Site, weights
-from tfdegen.lesion.hooks import Hook, Watcher, attach
+from tfdegen.lesion.hooks import Hook, Watcher, attach, shared_form, stacked
 from tfdegen.models import importance
-from tfdegen.models.model import Model, Outputs, joined
+from tfdegen.models.model import Model, Outputs, joined, with_owners
+from tfdegen.models.sights import Sights
 from tfdegen.store import files
 from tfdegen.tasks.task import Task, Tensors, form_of
 
-# Hypotheses in one call. No result depends on it.
-_AT_ONCE = 500
 _GRAPHS_KEPT = 32
 
 
@@ -31,6 +31,9 @@ class Activations(NamedTuple):
 
 
 class RunModel(Model):
+    # Hypotheses in one call. No result depends on it.
+    batch_size = 500
+
     def __init__(self, task: Task) -> None:
         self.task, self.name, self.temperature = task, str(task.run.folder), task.temperature
         self._abilities = task.abilities()
@@ -38,6 +41,8 @@ class RunModel(Model):
         self.vocabulary = set(task.data_summary.get("words", ())) or None
         self._ranking = functools.cache(functools.partial(importance.ranking, task))
         self._graph = functools.lru_cache(_GRAPHS_KEPT)(self._trace)
+        sights = {each.sight for each in self._abilities.values() if each.sight}
+        self._sights = {sight: Sights(sight) for sight in sights}
 
     @property
     def data(self) -> Data:
@@ -73,7 +78,20 @@ class RunModel(Model):
     def predict(
         self, ability: str, stimuli: Iterable[Batch], lesions: Lesions = None, beam_size: int = 1
     ) -> Outputs:
-        return joined(self._respond(ability, stimuli, Condition.of(lesions), beam_size, None))
+        return joined(self._respond(ability, stimuli, [Condition.of(lesions)], None, beam_size))
+
+    def can_share(self, one: Condition, other: Condition) -> bool:
+        return shared_form(one) == shared_form(other) is not None
+
+    def predict_together(
+        self,
+        ability: str,
+        stimuli: Iterable[Batch],
+        conditions: Sequence[Condition],
+        owners: np.ndarray,
+        beam_size: int = 1,
+    ) -> Outputs:
+        return joined(self._respond(ability, stimuli, conditions, owners, beam_size))
 
     def activations(
         self, site: str, ability: str, stimuli: Batch, lesions: Lesions = None
@@ -96,7 +114,7 @@ class RunModel(Model):
             if name == site:
                 tf.numpy_function(keep, seen, tf.bool)
 
-        self._respond(ability, [stimuli], Condition.of(lesions), 1, watch)
+        self._respond(ability, [stimuli], [Condition.of(lesions)], None, 1, watch)
         found = joined(parts)
         order = np.lexsort((found["steps"], found["examples"]))
         return Activations(**{name: values[order] for name, values in found.items()})
@@ -105,27 +123,42 @@ class RunModel(Model):
         self,
         ability: str,
         stimuli: Iterable[Batch],
-        condition: Condition,
+        conditions: Sequence[Condition],
+        owners: np.ndarray | None,
         beam_size: int,
-        watcher: Watcher | None,
+        watcher: Watcher | None = None,
     ) -> list[Outputs]:
-        task, sites, first = self.task, self.sites(), condition.first
-        hooks = attach(condition, sites) + task.own_hooks(False, first.seed)
-        hooks += task.sampling(first.key, self.temperature)
-        arguments = list(map(_arguments, hooks))
-        # Hooks that differ only in their arguments share a graph.
-        plans = tuple(map(_without, hooks, arguments))
-        parts = []
-        with weights.assigned(weights.changed(condition, sites)):
-            for batch in map(self._abilities[ability].prepare, stimuli):
-                forms = tuple(form_of(batch).items()), *(_forms(each) for each in arguments)
-                graph = self._graph(ability, beam_size, plans, forms, watcher)
-                rows = np.arange(len(batch["keys"]))
-                for part in chunks(rows, len(rows) if watcher else _AT_ONCE // beam_size):
-                    piece = {name: values[part[0] : part[-1] + 1] for name, values in batch.items()}
+        task, sites, parts = self.task, self.sites(), []
+        attached = [
+            attach(each, sites)
+            + task.own_hooks(False, each.first.seed)
+            + task.sampling(each.first.key, self.temperature)
+            for each in conditions
+        ]
+        with weights.assigned(weights.changed(conditions[0], sites)):
+            for shown, own in with_owners(stimuli, owners):
+                batch = self._prepare(ability, shown)
+                size = len(own) if watcher else self.batch_size // beam_size
+                for rows in chunks(np.arange(len(own)), size):
+                    piece = {name: values[rows[0] : rows[-1] + 1] for name, values in batch.items()}
+                    hooks = stacked(attached, own[rows])
+                    arguments = list(map(_arguments, hooks))
+                    # Hooks that differ only in their arguments share a graph.
+                    plans = tuple(map(_without, hooks, arguments))
+                    forms = tuple(tuple(form_of(each).items()) for each in (piece, *arguments))
+                    graph = self._graph(ability, beam_size, plans, forms, watcher)
                     outputs = graph(piece, *arguments)
                     parts.append({name: _as_array(values) for name, values in outputs.items()})
         return parts
+
+    def _prepare(self, name: str, stimuli: Batch) -> Batch:
+        ability = self._abilities[name]
+        if not ability.sight or "images" not in stimuli:
+            return ability.prepare(stimuli)
+        pictures = fingerprint(stimuli["images"]).numpy()
+        batch = dict(ability.prepare({"keys": pictures, **stimuli}))
+        batch["seen"] = self._sights[ability.sight].of(batch.pop("images"), pictures)
+        return batch
 
     def _trace(
         self,
@@ -144,20 +177,14 @@ class RunModel(Model):
         return tf.function(respond, list(map(dict, forms)), autograph=False)
 
 
-def _arguments(hook: Hook) -> dict[str, Any]:
-    given: dict[str, Any] = {"key": np.int64(hook.key)}
-    if hook.kind.tensor_strength:
-        given["strength"] = np.float32(hook.strength)
-    return given if hook.mask is None else given | {"mask": hook.mask}
+def _arguments(hook: Hook) -> dict[str, np.ndarray]:
+    fields = {"key": hook.key, "strength": hook.strength, "mask": hook.mask}
+    return {name: value for name, value in fields.items() if isinstance(value, np.ndarray)}
 
 
 def _without(hook: Hook, arguments: dict[str, Any]) -> Hook:
     blanks: dict[str, Any] = dict.fromkeys(arguments)
     return dataclasses.replace(hook, **blanks)
-
-
-def _forms(arguments: dict[str, Any]) -> tuple[tuple[str, tf.TensorSpec], ...]:
-    return tuple((name, tf.TensorSpec(each.shape, each.dtype)) for name, each in arguments.items())
 
 
 def _as_array(tensor: tf.Tensor) -> np.ndarray:

@@ -81,15 +81,19 @@ def infer(
     count = pictures.max(initial=0) + 1
     nested = len(np.unique(pictures * len(images) + others[0])) == count
     varies = any(labels.any() for labels in (pictures, *others))
+    # These come first, while METEOR's process may still be at work.
+    jackknifed = [
+        _left_out(each.statistic, pictures, each.jackknife_groups or 1, seed)
+        for each in computations
+    ]
     # One set of resamples serves them all, as drawing it costs more than most statistics do.
     resampled = _evaluate(
         _together([each.statistic for each in computations if not each.jackknife_groups]),
         _resamples(pictures, seed) if any(not c.jackknife_groups for c in computations) else [],
     )
     scores: Scores = {}
-    for each in computations:
+    for each, by_picture in zip(computations, jackknifed, strict=True):
         groups = each.jackknife_groups or JACKKNIFE_GROUPS
-        by_picture = _left_out(each.statistic, pictures, each.jackknife_groups or 1, seed)
         by_patient, by_run = (_left_out(each.statistic, x, groups, seed) for x in others)
         for name, value in estimate(each.statistic, len(images)).items():
             margins, bounds = np.full(2, np.nan), each.bounds.get(name, NOT_NEGATIVE)

@@ -1,5 +1,6 @@
 """Describing ShapeWorld scenes, where each sentence can be judged against the world."""
 
+import dataclasses
 from collections.abc import Callable, Sequence
 
 import keras
@@ -13,7 +14,7 @@ from tfdegen.nn.vision import PooledVision
 from tfdegen.shapeworld.judging import breakdown
 from tfdegen.tasks.decoder import CaptionerTask
 from tfdegen.tasks.scenes import SceneTask
-from tfdegen.tasks.task import Tensors
+from tfdegen.tasks.task import Ability, Sight, Tensors
 from tfdegen.training.step import Totals
 
 
@@ -36,7 +37,11 @@ class SceneCaptioning(SceneTask, CaptionerTask):
         return [breakdown.free_words(sentence) for sentence in sentences]
 
     def features(self, batch: Tensors, training: bool) -> tf.Tensor:
-        return self._vision.pool(self._vision.see(batch["images"], training))
+        return batch["seen"] if "seen" in batch else self._see(batch["images"], training)
+
+    def abilities(self) -> dict[str, Ability]:
+        sight, own = Sight(self._vision, self._see), super().abilities()
+        return {name: dataclasses.replace(each, sight=sight) for name, each in own.items()}
 
     def losses(self, batch: Tensors, hooks: Hooks, training: bool) -> Totals:
         grid = self._vision.see(batch["images"], training)
@@ -47,3 +52,6 @@ class SceneCaptioning(SceneTask, CaptionerTask):
         self, weights: str | None, portable: bool
     ) -> tuple[Callable[[tf.Tensor], dict[str, tf.Tensor]], list[keras.layers.Layer]]:
         return lambda pixels: {"images": pixels}, []
+
+    def _see(self, images: tf.Tensor, training: bool = False) -> tf.Tensor:
+        return self._vision.pool(self._vision.see(images, training))

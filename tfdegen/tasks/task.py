@@ -6,8 +6,9 @@ import dataclasses
 import functools
 import random
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
+import keras
 import numpy as np
 import tensorflow as tf
 
@@ -32,6 +33,13 @@ def keyed(stimuli: Batch) -> Batch:
     return {**stimuli, "keys": fingerprint(stimuli["images"]).numpy()}
 
 
+class Sight(NamedTuple):
+    """What comes before every site. `see` takes images, and uses only this layer's weights."""
+
+    layer: keras.layers.Layer
+    see: Callable[[tf.Tensor], tf.Tensor]
+
+
 @dataclasses.dataclass(frozen=True)
 class Ability:
     """Something that the network can be asked.
@@ -40,11 +48,14 @@ class Ability:
         respond: from a batch, its hooks and a beam size to named outputs, in a graph.
         prepare: from an evaluation's stimuli to that batch.
         chooses_words: whether a temperature or a beam has any effect on it.
+        sight: with one, `respond` gets its result as `seen`, in place of `images`. A study then
+            computes that only once for each picture.
     """
 
     respond: Callable[[Tensors, Hooks, int], Tensors]
     prepare: Callable[[Batch], Batch] = keyed
     chooses_words: bool = False
+    sight: Sight | None = None
 
 
 class Task(abc.ABC):

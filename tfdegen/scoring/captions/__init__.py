@@ -1,5 +1,6 @@
 """All the scores of a set of captions, against references that are prepared once."""
 
+import functools
 import sys
 from collections.abc import Sequence
 from typing import Self
@@ -12,7 +13,7 @@ from tfdegen.scoring.captions.bleu import Bleu
 from tfdegen.scoring.captions.cider import Cider
 from tfdegen.scoring.captions.divergence import WordUse
 from tfdegen.scoring.captions.meteor import Meteor
-from tfdegen.scoring.captions.ngrams import References, Words
+from tfdegen.scoring.captions.ngrams import References
 from tfdegen.scoring.captions.rouge import rouge_l
 from tfdegen.scoring.captions.tokens import tokenize
 from tfdegen.scoring.intervals import Computation, Labels, Scores
@@ -37,8 +38,8 @@ class CaptionScorer:
         self._meteor = Meteor(self._words) if meteor else None
         self._references = References(self._words)
         self._bleu = Bleu(self._references)
-        self._cider = Cider(self._references)
-        self._word_use = WordUse(self._references)
+        self._cider = functools.cache(lambda: Cider(self._references))
+        self._word_use = functools.cache(lambda: WordUse(self._references))
 
     def __enter__(self) -> Self:
         return self
@@ -73,29 +74,31 @@ class CaptionScorer:
         if images.min() < 0 or images.max() >= image_count:
             raise ValueError(f"image indices must be from 0 to {image_count - 1}")
 
-        words = [tokenize(caption) for caption in captions]
-        cut = [len(said) > WORD_LIMIT for said in words] if over_length is None else over_length
-        parts = [*self._computations(words, images), resampling.averages({"over_length": cut})]
+        if over_length is None:
+            over_length = [len(tokenize(caption)) > WORD_LIMIT for caption in captions]
+        cut = resampling.averages({"over_length": over_length})
+        parts = [self.bleu(captions, images), *self.others(captions, images), cut]
         scores = resampling.score(parts, images, patients, intervals=intervals)
         scores["vocabulary_size"] = int(scores["vocabulary_size"] or 0)
         return scores
 
-    def computations(self, captions: Sequence[str], images: np.ndarray) -> list[Computation]:
-        """What `score` resamples, less `over_length`: for measures of saved answers."""
-        return self._computations([tokenize(caption) for caption in captions], images)
+    def bleu(self, captions: Sequence[str], images: np.ndarray) -> Computation:
+        """What `score` resamples for BLEU, which a search for strengths needs by itself."""
+        return self._bleu.computation(self._references.pair(list(map(tokenize, captions)), images))
 
-    def _computations(self, words: Sequence[Words], images: np.ndarray) -> list[Computation]:
-        paired = self._references.pair(words, images)
-        rouge = [rouge_l(said, self._words[i]) for said, i in zip(words, images, strict=True)]
+    def others(self, captions: Sequence[str], images: np.ndarray) -> list[Computation]:
+        """The rest of what `score` resamples, less `over_length`."""
+        words = list(map(tokenize, captions))
         meteor = (
             self._meteor.statistic(words, images.tolist())
             if self._meteor
             else resampling.means({"meteor": np.full(len(words), np.nan)})
         )
-        overlap = resampling.means({"rouge_l": rouge, "cider": self._cider.scores(paired)})
-        word_use = self._word_use.statistic(paired)
+        paired = self._references.pair(words, images)
+        rouge = [rouge_l(said, self._words[i]) for said, i in zip(words, images, strict=True)]
+        overlap = resampling.means({"rouge_l": rouge, "cider": self._cider().scores(paired)})
+        word_use = self._word_use().statistic(paired)
         return [
-            self._bleu.computation(paired),
             Computation(meteor, {"meteor": (0, 100)}),
             Computation(overlap, {"rouge_l": (0, 100), "cider": (0, 1000)}),
             Computation(word_use, jackknife_groups=resampling.JACKKNIFE_GROUPS),

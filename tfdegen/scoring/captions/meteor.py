@@ -12,6 +12,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Sequence
+from concurrent import futures
 from typing import IO, cast
 
 import numpy as np
@@ -28,6 +29,7 @@ _JAVA_OPTIONS += ["-Xmx2G", "-XX:+UseSerialGC"]
 _ALPHA, _BETA, _GAMMA, _DELTA = 0.85, 0.2, 0.6, 0.75
 _STAGE_WEIGHTS = np.array([1.0, 0.6, 0.8, 0.6])
 _COUNTS = 23
+_ALIGNMENTS_KEPT = 200_000
 
 
 class Meteor:
@@ -36,8 +38,9 @@ class Meteor:
     def __init__(self, references: Sequence[Sequence[Words]]) -> None:
         self._references = references
         self._answered = False
-        # A sweep's first condition is the intact model, whose captions mild lesions often repeat.
-        self._first: dict[int, tuple[str, bytes]] = {}
+        # Mild lesions repeat captions, and pooling over seeds measures them all again.
+        self._kept: dict[tuple[int, str], bytes] = {}
+        self._aligning = futures.ThreadPoolExecutor(1)
         self._process: subprocess.Popen[bytes] | None = None
         self._resources = contextlib.ExitStack()
         java = shutil.which("java")
@@ -63,17 +66,26 @@ class Meteor:
             self._resources.close()
 
     def statistic(self, captions: Sequence[Words], images: Sequence[int]) -> Statistic:
-        """The measure is undefined if Java is missing or cannot start."""
+        """Returns at once, and waits when first used. It is undefined if Java cannot start."""
         pairs = [(image, " ".join(words)) for image, words in zip(images, captions, strict=True)]
-        answers = {(image, text): answer for image, (text, answer) in self._first.items()}
-        questions = [pair for pair in dict.fromkeys(pairs) if pair not in answers]
+        aligned = self._aligning.submit(self._counts, pairs)
+
+        def measure(weights: np.ndarray) -> dict[str, np.ndarray]:
+            if (table := aligned.result()) is None:
+                return {"meteor": np.full(len(weights), np.nan)}
+            return {"meteor": _from_sums(weights @ table)}
+
+        return measure
+
+    def _counts(self, pairs: Sequence[tuple[int, str]]) -> np.ndarray | None:
+        questions = [pair for pair in dict.fromkeys(pairs) if pair not in self._kept]
         if self._process is None or (replies := self._align(self._process, questions)) is None:
-            return lambda weights: {"meteor": np.full(len(weights), np.nan)}
-        for (image, text), reply in zip(questions, replies, strict=True):
-            answers[image, text] = reply
-            self._first.setdefault(image, (text, reply))
-        table = _summable(np.loadtxt([answers[pair] for pair in pairs], ndmin=2))
-        return lambda weights: {"meteor": _from_sums(weights @ table)}
+            return None
+        new = dict(zip(questions, replies, strict=True))
+        lines = [new.get(pair) or self._kept[pair] for pair in pairs]
+        if len(self._kept) < _ALIGNMENTS_KEPT:
+            self._kept |= new
+        return _summable(np.loadtxt(lines, ndmin=2))
 
     def _align(
         self, process: subprocess.Popen[bytes], questions: Sequence[tuple[int, str]]

@@ -100,8 +100,12 @@ def _strange_words(answers: Answers) -> list[Computation]:
     ]
 
 
+def _bleu(answers: Answers) -> list[Computation]:
+    return [answers.norms["references"].bleu(answers["caption"].tolist(), answers.rows)]
+
+
 def _captions(answers: Answers) -> list[Computation]:
-    return answers.norms["references"].computations(answers["caption"].tolist(), answers.rows)
+    return answers.norms["references"].others(answers["caption"].tolist(), answers.rows)
 
 
 def _speech(answers: Answers) -> list[Computation]:
@@ -154,11 +158,12 @@ _main("informativeness", "Informativeness", 2, 1, "Bits: the scenes a true sente
 
 _references: dict[str, Any] = {"statistic": _captions, "needs": ("caption", "references")}
 _overlap: Callable[..., None] = functools.partial(_add, chance=0, **_references)
-_overlap("bleu_1", "BLEU-1", 1, 1, "Words shared with the references.")
-_overlap("bleu_2", "BLEU-2", 1, 1, "Runs of up to two words shared with the references.")
-_overlap("bleu_3", "BLEU-3", 1, 1, "Runs of up to three words shared with the references.")
-_overlap("bleu_4", "BLEU-4", 1, 1, "Runs of up to four words shared with the references.",
-         main=True)
+_shared: Callable[..., None] = functools.partial(_overlap, statistic=_bleu)
+_shared("bleu_1", "BLEU-1", 1, 1, "Words shared with the references.")
+_shared("bleu_2", "BLEU-2", 1, 1, "Runs of up to two words shared with the references.")
+_shared("bleu_3", "BLEU-3", 1, 1, "Runs of up to three words shared with the references.")
+_shared("bleu_4", "BLEU-4", 1, 1, "Runs of up to four words shared with the references.",
+        main=True)
 _overlap("meteor", "METEOR", 1, 1, "Words, stems, synonyms and paraphrases that align with them.",
          main=True)
 _overlap("rouge_l", "ROUGE-L", 1, 1, "The longest subsequence shared with a reference.")

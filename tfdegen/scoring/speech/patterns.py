@@ -14,19 +14,15 @@ class NormalSpeech:
     """The word pairs of a reference corpus, which say what is normal. Build it once."""
 
     def __init__(self, texts: Iterable[str], *, language: str = ENGLISH) -> None:
-        # NLTK takes a second to import, which only a caller with a reference corpus should pay.
-        import nltk
-
-        self._bigrams = nltk.bigrams
-        utterances = (spoken_words(text, language) for text in texts)
+        utterances = (spoken_words(text, language) for text in set(texts))
         self._pairs = {pair for words in utterances for pair in self._pairs_of(words)}
 
     def attested(self, words: Sequence[str]) -> list[bool]:
         """Whether the corpus has each word after the one before it, or first in an utterance."""
         return [pair in self._pairs for pair in self._pairs_of(words)]
 
-    def _pairs_of(self, words: Sequence[str]) -> Iterable[tuple[str | None, str]]:
-        return self._bigrams(words, pad_left=True)
+    def _pairs_of(self, words: Sequence[str]) -> Iterable[tuple[str | None, str | None]]:
+        return itertools.pairwise([None, *words])
 
 
 def error_patterns(

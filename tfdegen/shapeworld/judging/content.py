@@ -6,6 +6,7 @@ objects that it fits best, and a unit that is said again counts once.
 
 import collections
 import dataclasses
+import functools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -16,8 +17,9 @@ from tfdegen.shapeworld.language.english import ENGLISH
 from tfdegen.shapeworld.language.grammar import Grammar
 from tfdegen.shapeworld.language.reading import Link, Mention, Reading, Sentence, read
 from tfdegen.shapeworld.meaning import relations
-from tfdegen.shapeworld.meaning.evaluation import check_lengths, evaluate
+from tfdegen.shapeworld.meaning.evaluation import check_lengths, evaluate_flat
 from tfdegen.shapeworld.meaning.scene import FALSE, TRUE, UNDEFINED, Scene
+from tfdegen.shapeworld.meaning.tree import Leaf, Structure, flatten
 from tfdegen.shapeworld.world.draws import Array
 from tfdegen.shapeworld.world.worlds import Worlds
 
@@ -97,6 +99,13 @@ def columns(assessments: Sequence[Assessment]) -> dict[str, Array]:
     }
 
 
+@functools.lru_cache(2**16)
+def parse_flat(sentence: str, grammar: Grammar) -> tuple[Structure, list[Leaf]] | None:
+    """A sentence's tree, as `flatten` gives it. Speakers repeat themselves and each other."""
+    tree = grammar.parse(sentence)
+    return None if tree is None else flatten(tree)
+
+
 def _parsed_truths(
     readings: Sequence[Reading], worlds: Worlds, grammar: Grammar
 ) -> list[dict[int, int]]:
@@ -105,9 +114,10 @@ def _parsed_truths(
         (row, number): tree
         for row, reading in enumerate(readings)
         for number, sentence in enumerate(reading.sentences)
-        if (tree := grammar.parse(sentence.text))
+        if (tree := parse_flat(sentence.text, grammar))
     }
-    values = evaluate(list(trees.values()), worlds[np.array([row for row, _ in trees], np.intp)])
+    owners = np.array([row for row, _ in trees], np.intp)
+    values = evaluate_flat(list(trees.values()), worlds[owners])
     truths: list[dict[int, int]] = [{} for _ in readings]
     for (row, number), truth in zip(trees, values.tolist(), strict=True):
         truths[row][number] = truth

@@ -2,17 +2,20 @@
 
 import dataclasses
 import functools
+import itertools
 import math
 from collections.abc import Sequence, Set
 
 import numpy as np
 
+from tfdegen.shapeworld.judging.content import parse_flat
 from tfdegen.shapeworld.language.english import ENGLISH
 from tfdegen.shapeworld.language.grammar import Grammar, split_words
-from tfdegen.shapeworld.meaning.edits import Neighbor, neighbors
-from tfdegen.shapeworld.meaning.evaluation import evaluate
+from tfdegen.shapeworld.meaning.edits import Neighbor, neighboring_leaves
+from tfdegen.shapeworld.meaning.evaluation import evaluate, evaluate_flat
 from tfdegen.shapeworld.meaning.scene import TRUE
 from tfdegen.shapeworld.meaning.sentences import is_complete
+from tfdegen.shapeworld.meaning.tree import build
 from tfdegen.shapeworld.world.worlds import Worlds
 
 _NAMED_EDITS = ("color", "shape", "swapped_attributes", "reversed_relation", "relation")
@@ -64,7 +67,12 @@ def are_complete(sentences: Sequence[str], grammar: Grammar = ENGLISH) -> np.nda
     >>> are_complete(["A red cross is above a blue circle.", "A cross is above a circle."])
     array([ True, False])
     """
-    return np.array([is_complete(grammar.parse(sentence)) for sentence in sentences], bool)
+    return np.array([_is_complete(sentence, grammar) for sentence in sentences], bool)
+
+
+@functools.lru_cache(2**16)
+def _is_complete(sentence: str, grammar: Grammar) -> bool:
+    return is_complete(grammar.parse(sentence))
 
 
 def diagnose(
@@ -82,16 +90,23 @@ def diagnose(
     Returns:
         An error for each sentence.
     """
-    errors = []
+    errors: list[Error] = []
     for start in range(0, len(sentences), _AT_ONCE):
         part = sentences[start : start + _AT_ONCE]
-        edits = [neighbors(tree) if (tree := grammar.parse(text)) else [] for text in part]
-        owners = start + np.repeat(np.arange(len(part)), [len(each) for each in edits])
-        truths = iter(evaluate([edit.caption for each in edits for edit in each], worlds[owners]))
-        for sentence, candidates in zip(part, edits, strict=True):
-            true = [edit for edit in candidates if next(truths) == TRUE]
-            mends = [edit for edit in true if _is_plausible(edit, sentence, known_words, grammar)]
-            errors.append(_error(sentence, mends, grammar))
+        trees = {row: flat for row, text in enumerate(part) if (flat := parse_flat(text, grammar))}
+        edits = [
+            (row, change, (structure, edited))
+            for row, (structure, leaves) in trees.items()
+            for change, edited in neighboring_leaves(structure, leaves)
+        ]
+        owners = start + np.array([row for row, _, _ in edits], np.intp)
+        truths = evaluate_flat([flat for _, _, flat in edits], worlds[owners])
+        mends: list[list[Neighbor]] = [[] for _ in part]
+        for row, change, flat in itertools.compress(edits, (truths == TRUE).tolist()):
+            edit = Neighbor(change, build(*flat))
+            if _is_plausible(edit, part[row], known_words, grammar):
+                mends[row].append(edit)
+        errors += [_error(*pair, grammar) for pair in zip(part, mends, strict=True)]
     return errors
 
 

@@ -4,17 +4,21 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tfdegen.shapeworld.judging.content import VERDICT_OF_TRUTH, assess
+from tfdegen.shapeworld.judging.content import VERDICT_OF_TRUTH, assess, parse_flat
 from tfdegen.shapeworld.language.english import ENGLISH
 from tfdegen.shapeworld.language.grammar import Grammar
-from tfdegen.shapeworld.meaning.evaluation import check_lengths, evaluate
+from tfdegen.shapeworld.meaning.evaluation import check_lengths, evaluate_flat
 from tfdegen.shapeworld.world.worlds import Worlds
 
 VERDICTS = ("true", "false", "undefined", "ungrammatical")
 
 
 def judge(
-    sentences: Sequence[str], worlds: Worlds, grammar: Grammar = ENGLISH, free: bool = False
+    sentences: Sequence[str],
+    worlds: Worlds,
+    grammar: Grammar = ENGLISH,
+    free: bool = False,
+    strict: bool = False,
 ) -> list[str]:
     """The truth of sentences.
 
@@ -27,6 +31,8 @@ def judge(
         grammar: their language, which a data set has as its `grammar`.
         free: the speaker was never taught the grammar. All its English is then read freely, a
             caption needs no verb, and a sentence about other things is undefined.
+        strict: the speaker knows only the grammar, so a sentence that does not parse is jargon,
+            and ungrammatical.
 
     Returns:
         One of VERDICTS for each sentence.
@@ -37,11 +43,12 @@ def judge(
     ['true', 'false', 'ungrammatical']
     """
     check_lengths(sentences, worlds)
-    trees = {row: tree for row, tree in enumerate(map(grammar.parse, sentences)) if tree}
-    others = [row for row in range(len(sentences)) if row not in trees]
-    truths = evaluate(list(trees.values()), worlds[np.array(list(trees), np.intp)]).tolist()
-    unparsed = [sentences[row] for row in others]
-    read = assess(unparsed, worlds[np.array(others, np.intp)], grammar, free)
+    trees = {row: tree for row, text in enumerate(sentences) if (tree := parse_flat(text, grammar))}
+    truths = evaluate_flat(list(trees.values()), worlds[np.array(list(trees), np.intp)]).tolist()
     verdicts = dict(zip(trees, map(VERDICT_OF_TRUTH.__getitem__, truths), strict=True))
-    verdicts.update(zip(others, (each.verdict for each in read), strict=True))
-    return [verdicts[row] for row in range(len(sentences))]
+    if not strict:
+        others = [row for row in range(len(sentences)) if row not in trees]
+        unparsed = [sentences[row] for row in others]
+        read = assess(unparsed, worlds[np.array(others, np.intp)], grammar, free)
+        verdicts.update(zip(others, (each.verdict for each in read), strict=True))
+    return [verdicts.get(row, "ungrammatical") for row in range(len(sentences))]

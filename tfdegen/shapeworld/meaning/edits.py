@@ -7,7 +7,15 @@ import numpy as np
 
 from tfdegen.shapeworld.meaning import relations
 from tfdegen.shapeworld.meaning.relations import DEPTH, HORIZONTAL, OPPOSITES, SHADE, VERTICAL
-from tfdegen.shapeworld.meaning.tree import ANY, Caption, Structure, build, flatten, leaf_fields
+from tfdegen.shapeworld.meaning.tree import (
+    ANY,
+    Caption,
+    Leaf,
+    Structure,
+    build,
+    flatten,
+    leaf_fields,
+)
 from tfdegen.shapeworld.world.draws import Array, Draws
 
 # What changed, by the name of the leaf. A relation changed to its opposite is reversed.
@@ -63,12 +71,20 @@ def neighbors(caption: Caption) -> list[Neighbor]:
     ['A square is below a cross.']
     """
     structure, leaves = flatten(caption)
+    edits = neighboring_leaves(structure, leaves)
+    return [Neighbor(change, build(structure, edited)) for change, edited in edits]
+
+
+def neighboring_leaves(structure: Structure, leaves: list[Leaf]) -> list[tuple[str, list[Leaf]]]:
+    """As `neighbors`, with only the leaves of each tree."""
     fields = leaf_fields(structure)
     found = []
 
     def add(change: str, values: dict[int, int]) -> None:
-        edited = [values.get(place, leaf) for place, leaf in enumerate(leaves)]
-        found.append(Neighbor(change, build(structure, edited)))
+        edited = leaves.copy()
+        for place, value in values.items():
+            edited[place] = value
+        found.append((change, edited))
 
     for place, ((field, choices), leaf) in enumerate(zip(fields, leaves, strict=True)):
         if field in _CHANGES and leaf != ANY:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tfdegen.shapeworld.meaning.scene import Scene
-from tfdegen.shapeworld.meaning.tree import Caption, build, flatten
+from tfdegen.shapeworld.meaning.tree import Caption, Leaf, Structure, build, flatten
 from tfdegen.shapeworld.world.draws import Array
 from tfdegen.shapeworld.world.worlds import Worlds
 
@@ -23,21 +23,29 @@ def evaluate(captions: Caption | Sequence[Caption], worlds: Worlds) -> Array:
     Returns:
         int8 [N]: 1 where true, -1 where false, 0 where undefined.
     """
+    if not isinstance(captions, Caption):
+        return evaluate_flat(list(map(flatten, captions)), worlds)
     scene = Scene(worlds)
-    step = max(_TRIPLES_AT_ONCE // scene.slots**3, 1)
-    if isinstance(captions, Caption):
-        parts = np.split(np.arange(len(worlds)), range(step, len(worlds), step))
-        return np.concatenate([captions.truth(scene[rows]) for rows in parts])
+    parts = np.split(np.arange(len(worlds)), range(_step(scene), len(worlds), _step(scene)))
+    return np.concatenate([captions.truth(scene[rows]) for rows in parts])
+
+
+def evaluate_flat(captions: Sequence[tuple[Structure, Sequence[Leaf]]], worlds: Worlds) -> Array:
+    """The same for one tree in each world, as `flatten` gives it."""
     check_lengths(captions, worlds)
-    groups = collections.defaultdict(list)
-    for row, caption in enumerate(captions):
-        structure, leaves = flatten(caption)
+    scene, groups = Scene(worlds), collections.defaultdict(list)
+    step = _step(scene)
+    for row, (structure, leaves) in enumerate(captions):
         groups[structure, row // step].append([row, *leaves])
     truth = np.zeros(len(worlds), np.int8)
     for (structure, _), table in groups.items():
         rows, *columns = np.array(table).T
         truth[rows] = build(structure, columns).truth(scene[rows])
     return truth
+
+
+def _step(scene: Scene) -> int:
+    return max(_TRIPLES_AT_ONCE // scene.slots**3, 1)
 
 
 def check_lengths(captions: Sequence[object], worlds: Worlds) -> None:
