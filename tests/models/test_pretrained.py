@@ -3,6 +3,7 @@
 import csv
 import functools
 import importlib.util
+import itertools
 import json
 import shutil
 
@@ -14,7 +15,8 @@ from PIL import Image
 
 from tests import tiny_transformers
 from tfdegen import models
-from tfdegen.lesion import Lesion
+from tfdegen.lesion import Condition, Lesion
+from tfdegen.models.model import joined
 
 IMAGES = np.random.default_rng(0).integers(0, 256, (4, 20, 20, 3), np.uint8)
 SENTENCES = np.array(["the dog runs", "a cat", "there is a red square", "a b c d"], object)
@@ -69,6 +71,44 @@ def test_no_answer_depends_on_its_batch_or_on_an_earlier_lesion(opened, name):
             assert whole[first].tolist() == pytest.approx(apart[first][::-1].tolist(), abs=1e-3)
             assert ability == "describe" or whole[first].tolist() != intact[first].tolist()
         assert model.predict(ability, [batch])[first].tolist() == intact[first].tolist()
+
+
+@pytest.mark.parametrize("name", ["gpt2", "smolvlm", "llava", "paligemma"])
+def test_a_studys_shortcuts_give_the_answers_of_transformers_own_calls(saved, name):
+    quick, stock = (models.open_model(saved(name), max_words=6) for _ in range(2))
+    assert quick._is_plain
+    stock._is_plain = False
+    # Some rows then end long before others.
+    for model in (quick, stock):
+        model.network.generation_config.eos_token_id = list(range(2, 45, 6))
+    batch = BATCH if quick.sees else {"sentences": SENTENCES}
+    heads = next(site for site in reversed(quick.sites()) if site.endswith(":heads"))
+    series = [("noise", "state"), ("random_removal", "block.0"), ("dropout", heads)]
+    series += [("dropout", "output"), ("noise", "features" if quick.sees else "embedding")]
+    twice = {key: np.concatenate([values, values]) for key, values in batch.items()}
+    lengths = set()
+    for (kind, site), ability in itertools.product(series, quick.abilities):
+        pair = [Condition.of(Lesion(kind, 0.2 * n, site, seed=n)) for n in (1, 2)]
+        assert quick.can_share(*pair)
+        beams = 2 if (site, ability) == ("features", "describe") else 1
+        found = quick.predict_together(ability, [twice], pair, np.arange(8) // 4, beams)
+        expected = joined([stock.predict(ability, [batch], each, beams) for each in pair])
+        for key, values in expected.items():
+            assert found[key].tolist() == pytest.approx(values.tolist(), abs=1e-3)
+        lengths |= {len(caption.split()) for caption in found.get("caption", ())}
+    assert len(lengths) > 2
+
+
+def test_blocks_before_a_lesion_read_a_prompt_once(saved):
+    model, read = models.open_model(saved("smolvlm"), max_words=1), []
+    model.sites()
+    for number, block in enumerate(model.blocks):
+        block.mlp.register_forward_hook(
+            lambda _, given, __, n=number: read.extend([n] * (given[0].shape[1] > 1))
+        )
+    for lesion in (None, Lesion("noise", 1, "block.0"), Lesion("pruning", 0.5, "block.1")):
+        model.predict("describe", [{"images": IMAGES}], lesion)
+    assert read == [0, 1, 1, 1]
 
 
 @pytest.mark.parametrize("name", CAPTIONERS)

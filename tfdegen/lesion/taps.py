@@ -24,10 +24,14 @@ _STEPS_IN_A_CALL = 2**32
 
 
 class Layout(NamedTuple):
-    """`examples` [N], and `steps` [N, S] for the S rows of values that each has."""
+    """`examples` [N], and `steps` [N, S] for the S rows of values that each has.
+
+    If only some examples are still `running`, the values and steps are of those, in that order.
+    """
 
     examples: Array
     steps: Array
+    running: Array | None = None
 
 
 class Taps:
@@ -87,18 +91,19 @@ class Taps:
             name: the site.
             values: [..., units]; or with `heads`, each head's values side by side.
             now: the call of the network that they belong to.
-            locate: says whose each row is. Lasting damage does not ask.
+            locate: says whose each row is. One patient's lasting damage does not ask.
             heads: their number, if they are the units.
         """
         ops, width = operations(values), int(values.shape[-1])
         matrix = ops.reshape(ops.cast(values, ops.float32), (-1, width))
         attached = [make(heads or width) for make in self._makers[name]]
-        if all(hook.schedule in LASTING for hook in attached):
+        if all(hook.schedule in LASTING and not np.ndim(hook.key) for hook in attached):
             examples = ops.cast([0], ops.int64)
             rows = steps = ops.cast(ops.arange(ops.length(matrix)), ops.int64) * 0
         else:
-            examples, steps = locate()
-            owners = ops.cast(ops.arange(ops.length(examples)), ops.int64)
+            examples, steps, running = locate()
+            owners = ops.arange(ops.length(examples)) if running is None else running
+            owners = ops.cast(owners, ops.int64)
             rows = ops.reshape(owners[:, None] + steps * 0, (-1,))
             steps = ops.reshape(steps, (-1,)) + now.calls[name] * _STEPS_IN_A_CALL
         now.calls[name] += 1

@@ -57,11 +57,13 @@ class Tracker:
 
     Attributes:
         examples: if set, these identities stand for the inputs of a decoder or a plain model.
+        running: if set, the batch now holds only these of them.
     """
 
     def __init__(self, model: nn.Module, taps: Taps) -> None:
         self._model, self._taps = model, taps
         self.examples: Tensor | None = None
+        self.running: Tensor | None = None
         self.was_called = False
         self._now: Pass | None = None
         self._open: list[Tensor | None] = []
@@ -105,9 +107,10 @@ class Tracker:
         return values
 
     def _locate(self, name: str, port: Port, values: Tensor, now: Pass) -> Layout:
-        if now.examples is None or (len(values) if values.ndim > 1 else 1) % len(now.examples):
+        present = now.examples if self.running is None else self.running
+        if present is None or (len(values) if values.ndim > 1 else 1) % len(present):
             raise unattributable(name, values.shape)
-        count, positions = len(now.examples), now.positions
+        count, positions = len(present), now.positions
         rows = values.numel() // values.shape[-1] // count
         steps = torch.arange(rows, device=values.device).expand(count, rows)
         if positions is not None:
@@ -118,7 +121,7 @@ class Tracker:
             elif rows < length and port.module in self._readouts:
                 # Only the last words' scores are computed.
                 steps = positions[:, -rows:]
-        return Layout(now.examples.to(values.device), steps)
+        return Layout(now.examples.to(values.device), steps, self.running)
 
     @functools.cached_property
     def _readouts(self) -> set[nn.Module]:
@@ -214,7 +217,9 @@ class Tracker:
 
         def choose(tokens: Tensor, scores: Tensor) -> Tensor:
             lengths.append(tokens.shape[1])
-            rows = torch.arange(len(scores), device=scores.device) // (len(scores) // len(examples))
+            if (rows := self.running) is None:
+                beams = len(scores) // len(examples)
+                rows = torch.arange(len(scores), device=scores.device) // beams
             at_choice = Hooks(self._taps.choice, examples.to(scores.device))
             return at_choice.before_choice(scores, rows, lengths[-1] - lengths[0])
 

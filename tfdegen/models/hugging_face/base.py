@@ -5,8 +5,9 @@ import contextlib
 import dataclasses
 import functools
 import inspect
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -24,7 +25,8 @@ from tfdegen.lesion.torch_hooks import Tracker
 from tfdegen.lesion.torch_sites import Port
 from tfdegen.lesion.weights import Change
 from tfdegen.models.foreign import ForeignModel, Setup, picture_keys
-from tfdegen.models.model import Outputs, joined
+from tfdegen.models.hugging_face import products
+from tfdegen.models.model import Outputs, joined, with_owners
 
 FEATURES = "features"
 _AT_ONCE = 32
@@ -41,12 +43,28 @@ class Call:
     Attributes:
         at_features: the hooks of the site `features`.
         sees_intact: whether pictures are encoded as by the intact model.
+        intact_blocks: how many of the language blocks come before all damage.
     """
 
     tracker: Tracker
     at_features: Sequence[Hook] = ()
     sees_intact: bool = False
     beam_size: int = 1
+    intact_blocks: int = 0
+
+
+class _Survey(NamedTuple):
+    """What one example's passage shows.
+
+    Attributes:
+        sites: those that values pass, with their widths.
+        seeing: the modules that encode a picture.
+        depths: for a module in or after the language blocks, how many of those come before it.
+    """
+
+    sites: dict[str, Site]
+    seeing: set[nn.Module]
+    depths: dict[nn.Module, int]
 
 
 class Transformer(ForeignModel):
@@ -56,6 +74,8 @@ class Transformer(ForeignModel):
     `state` (the last block), `output`, `vision_block.N` and `features`.
     """
 
+    batch_size = _AT_ONCE
+
     def __init__(
         self, name: str, network: Any, processor: Any, setup: Setup, checksum: Callable[[], str]
     ) -> None:
@@ -63,7 +83,7 @@ class Transformer(ForeignModel):
         self.network, self.processor, self._checksum = network, processor, functools.cache(checksum)
         self.tokenizer = getattr(processor, "tokenizer", processor)
         self._tapped = Network(network)
-        self._add_common_names()
+        self.blocks = self._add_common_names()
         self._kept: dict[int, Tensor] = {}
         self._kept_bytes = 0
         self._ranking = functools.cache(self.rank_units)
@@ -80,7 +100,7 @@ class Transformer(ForeignModel):
         raise UserError(f"{self.name} cannot rank its units; name them, or use random_removal")
 
     def sites(self) -> dict[str, Site]:
-        return self._surveyed[0]
+        return self._surveyed.sites
 
     def identity(self) -> dict[str, Any]:
         asked = {name: getattr(self.setup, name) for name in ("prompt", "max_words", "dtype")}
@@ -89,21 +109,35 @@ class Transformer(ForeignModel):
     def predict(
         self, ability: str, stimuli: Iterable[Batch], lesions: Lesions = None, beam_size: int = 1
     ) -> Outputs:
-        condition, sites, parts = Condition.of(lesions), self.sites(), []
-        attached = hooks.attach(condition, sites)
-        if self.temperature:
-            key = condition.first.key
-            attached.append(Hook(TEMPERATURE, TEMPERATURE.site, "step", self.temperature, key))
+        return self.predict_together(ability, stimuli, [Condition.of(lesions)], None, beam_size)
+
+    def predict_together(
+        self,
+        ability: str,
+        stimuli: Iterable[Batch],
+        conditions: Sequence[Condition],
+        owners: np.ndarray | None,
+        beam_size: int = 1,
+    ) -> Outputs:
+        attached, parts = list(map(self._attach, conditions)), []
+        changes = weights.changed(conditions[0], self.sites())
+        # Only a model that says one word at a time gains from a larger batch.
+        most, beams = (self.batch_size, beam_size) if self.abilities[ability] else (_AT_ONCE, 1)
         with (
-            self.hooked(attached, weights.changed(condition, sites), beam_size) as call,
             torch.no_grad(),
+            products.with_onednn(self.network),
             progress.bar(None, ability, unit="example", delay=10) as bar,
         ):
-            for batch in map(keyed, stimuli):
-                groups, answers = list(_groups(batch, beam_size)), []
+            for shown, own in with_owners(stimuli, owners):
+                batch = keyed(shown)
+                groups, answers = list(_groups(batch, most // beams)), []
                 for rows in groups:
                     piece = {name: values[rows] for name, values in batch.items()}
-                    answers.append(getattr(self, ability)(piece, call))
+                    # A beam's hypotheses are consecutive rows.
+                    by_row = np.repeat(own[rows], beams)
+                    acting = attached[0] if owners is None else hooks.stacked(attached, by_row)
+                    with self.hooked(acting, changes, beams) as call:
+                        answers.append(getattr(self, ability)(piece, call))
                     bar.update(len(rows))
                 order = np.argsort(np.concatenate(groups))
                 parts.append({name: values[order] for name, values in joined(answers).items()})
@@ -114,14 +148,19 @@ class Transformer(ForeignModel):
         self, attached: Sequence[Hook], changes: Sequence[Change] = (), beam_size: int = 1
     ) -> Iterator[Call]:
         """With these hooks, and these weights changed."""
-        upstream, ports = self._surveyed[1], self._tapped.ports
+        survey, ports = self._surveyed, self._tapped.ports
         # These act outside the network, so that no picture is encoded again for them.
         at_features = [hook for hook in attached if hook.site == FEATURES]
         inside = [hook for hook in attached if hook.site != FEATURES]
         touched = {ports[hook.site].module for hook in inside if hook.kind.target == "values"}
+        # Damage to a block's output leaves that block itself intact.
+        depths = [survey.depths.get(each, 0) + (each in self.blocks) for each in touched]
+        depths += [survey.depths.get(weight.module, 0) for weight, _ in changes]
         touched |= {weight.module for weight, _ in changes}
+        intact_blocks = 0 if at_features else min(depths, default=len(self.blocks))
         with self._tapped.hooked(Taps.of_hooks(inside), changes) as tracker:
-            yield Call(tracker, at_features, touched.isdisjoint(upstream), beam_size)
+            sees_intact = touched.isdisjoint(survey.seeing)
+            yield Call(tracker, at_features, sees_intact, beam_size, intact_blocks)
 
     def features(self, batch: Batch, call: Call) -> list[Tensor] | None:
         """After any damage. Those of the intact encoder are computed once."""
@@ -134,7 +173,11 @@ class Transformer(ForeignModel):
         for key in new if call.sees_intact and self._kept_bytes < _KEPT_BYTES else ():
             self._kept[key] = found[key]
             self._kept_bytes += found[key].nbytes
-        return [_damaged(found[key], key, call.at_features) for key in keys]
+        if not call.at_features:
+            return [found[key] for key in keys]
+        examples = torch.tensor(keys, device=self.network.device).repeat_interleave(call.beam_size)
+        at_site = hooks.Hooks(call.at_features, examples)
+        return [_damaged(found[key], row * call.beam_size, at_site) for row, key in enumerate(keys)]
 
     def on_device(self, inputs: Mapping[str, Any]) -> dict[str, Tensor]:
         network = self.network
@@ -148,12 +191,11 @@ class Transformer(ForeignModel):
         return argument in inspect.signature(self.network.forward).parameters
 
     @functools.cached_property
-    def _surveyed(self) -> tuple[dict[str, Site], set[nn.Module]]:
-        """The sites that values pass, with their widths; and the modules that encode a picture."""
+    def _surveyed(self) -> _Survey:
         batch = keyed({"sentences": np.array(["a"], object), "images": _BLANK})
         with torch.no_grad(), self._tapped.measuring() as (widths, tracker):
             features = self.encode(list(_BLANK)) if self.sees else None
-            upstream = {self._tapped.ports[name].module for name in widths}
+            seeing = {self._tapped.ports[name].module for name in widths}
             self._kept |= dict(zip(batch["keys"].tolist(), features or [], strict=False))
             self.try_out(batch, Call(tracker, sees_intact=True))
         sites = {FEATURES: Site(features[0].shape[-1])} if features else {}
@@ -161,9 +203,19 @@ class Transformer(ForeignModel):
             if name in widths:
                 ranking = functools.partial(self._ranking, name)
                 sites[name] = Site(widths[name], site.weights, ranking)
-        return sites, upstream
+        depths = {each: n for n, block in enumerate(self.blocks) for each in block.modules()}
+        passed = list(dict.fromkeys(self._tapped.ports[name].module for name in widths))
+        later = itertools.takewhile(lambda each: each not in depths, reversed(passed))
+        return _Survey(sites, seeing, depths | dict.fromkeys(later, len(self.blocks)))
 
-    def _add_common_names(self) -> None:
+    def _attach(self, condition: Condition) -> list[Hook]:
+        sampling = Hook(
+            TEMPERATURE, TEMPERATURE.site, "step", self.temperature, condition.first.key
+        )
+        return hooks.attach(condition, self.sites()) + [sampling] * bool(self.temperature)
+
+    def _add_common_names(self) -> list[nn.Module]:
+        """Returns the language blocks."""
         network, tapped = self.network, self._tapped
         vision = next((each for each in network.modules() if _is_vision_tower(each)), None)
         seeing = set(vision.modules()) if vision else set()
@@ -187,6 +239,7 @@ class Transformer(ForeignModel):
         } | tapped.sites
         for name, module in named.items():
             tapped.ports[name] = Port(module, "input" if name == "output" else "output")
+        return blocks
 
 
 def _is_vision_tower(module: nn.Module) -> bool:
@@ -211,20 +264,18 @@ def keyed(batch: Batch) -> Batch:
     return {**batch, "keys": picture_keys(texts)}
 
 
-def _groups(batch: Batch, beam_size: int) -> Iterator[np.ndarray]:
+def _groups(batch: Batch, most: int) -> Iterator[np.ndarray]:
     """Sentences of like length go together, so that little is padding."""
     lengths = np.array([len(text) for text in batch.get("sentences", [""] * len(batch["keys"]))])
     order = np.argsort(-lengths, kind="stable")
     while len(order):
-        size = max(min(_AT_ONCE // beam_size, _CHARACTERS_AT_ONCE // (lengths[order[0]] + 1)), 1)
+        size = max(min(most, _CHARACTERS_AT_ONCE // (lengths[order[0]] + 1)), 1)
         yield order[:size]
         order = order[size:]
 
 
-def _damaged(features: Tensor, key: int, attached: Sequence[Hook]) -> Tensor:
-    if not attached:
-        return features
+def _damaged(features: Tensor, row: int, at_site: hooks.Hooks) -> Tensor:
     matrix = features.float().reshape(-1, features.shape[-1])
     steps = torch.arange(len(matrix), device=matrix.device)
-    at_site = hooks.Hooks(attached, torch.tensor([key], device=matrix.device))
-    return at_site(FEATURES, matrix, steps * 0, steps).reshape(features.shape).to(features.dtype)
+    damaged = at_site(FEATURES, matrix, steps * 0 + row, steps)
+    return damaged.reshape(features.shape).to(features.dtype)

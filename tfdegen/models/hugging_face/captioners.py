@@ -47,7 +47,7 @@ class PromptedCaptioner(Decoder):
         rows, others = self.context({**batch, "prompts": np.array(prompts, object)}, call)
         ends = torch.tensor([len(row["input_ids"]) - 1 for row in rows])
         call.tracker.examples = self._keys(batch)
-        logits = self.logits(rows, others, int(ends.min()))
+        logits = self.logits(rows, others, int(ends.min()), call)
         logits = logits[torch.arange(len(rows)), ends - ends.min()].double()
         yes, no = (logits[:, self._first_tokens(word)].logsumexp(1) for word in ("yes", "no"))
         return {"agreement": torch.sigmoid(yes - no).cpu().numpy()}
@@ -73,7 +73,7 @@ class PromptedCaptioner(Decoder):
         return rows, others
 
     def encode(self, images: Sequence[np.ndarray]) -> list[Tensor] | None:
-        if not self._takes_features:
+        if not self.takes_features:
             return None
         encoder, found = self.network.base_model.get_image_features, []
         wanted = inspect.signature(encoder).parameters
@@ -89,7 +89,7 @@ class PromptedCaptioner(Decoder):
         return sentence if self._text(self._request)[-1].isspace() else f" {sentence}"
 
     @functools.cached_property
-    def _takes_features(self) -> bool:
+    def takes_features(self) -> bool:  # type: ignore[override]
         """Not if the encoder gives more than one array, as Qwen3-VL's does."""
         vision = getattr(self.network.config, "vision_config", None)
         return self.takes("mm_encoder_outputs") and not hasattr(vision, "deepstack_visual_indexes")

@@ -1,6 +1,8 @@
 """Models that say one word after another, and can tell how likely a sentence is."""
 
 import abc
+import contextlib
+import functools
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -8,22 +10,36 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from transformers.cache_utils import DynamicCache, DynamicLayer
 
 from tfdegen.data.splits import Batch, chunks
 from tfdegen.errors import UserError
-from tfdegen.lesion import Kind
-from tfdegen.lesion.hooks import Hook
-from tfdegen.models.hugging_face.base import Call, Transformer, keyed
+from tfdegen.lesion import Condition, Kind
+from tfdegen.lesion.hooks import Hook, placed, shared_form
+from tfdegen.models.hugging_face import greedy
+from tfdegen.models.hugging_face.base import FEATURES, Call, Transformer, keyed
+from tfdegen.models.hugging_face.upstream import Upstream
 from tfdegen.models.model import Outputs
 
 _END = re.compile(r"\n|[.!?]+(?=\s|$)|[。！？]")
 # A word limit alone would let a lesion that says no spaces run on for ever.
 _TOKENS_IN_A_WORD = 2
 _RANKING_EXAMPLES, _RANKING_GROUP = 128, 8
+# A step of a small model costs little more for many examples than for a few.
+_SMALL_PARAMETERS, _SMALL_AT_ONCE = 5 * 10**8, 96
 
 
 class Decoder(Transformer):
     """An utterance ends with its first sentence or line."""
+
+    # Whether it is given a picture as the features that `encode` made.
+    takes_features = False
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._upstream = Upstream(self.blocks)
+        if self._is_plain and sum(map(torch.numel, self.network.parameters())) < _SMALL_PARAMETERS:
+            self.batch_size = _SMALL_AT_ONCE
 
     @abc.abstractmethod
     def context(self, batch: Batch, call: Call) -> tuple[list[dict[str, Tensor]], dict[str, Any]]:
@@ -34,6 +50,11 @@ class Decoder(Transformer):
 
     def traits(self) -> dict[str, Any]:
         return super().traits() | {"max_words": self.setup.max_words}
+
+    def can_share(self, one: Condition, other: Condition) -> bool:
+        if not self._is_plain or shared_form(one) is None or shared_form(one) != shared_form(other):
+            return False
+        return all(each.site in self._by_example for each, _ in placed(one, self.sites()))
 
     def describe(self, batch: Batch, call: Call) -> Outputs:
         rows, others = self.context(batch, call)
@@ -47,6 +68,9 @@ class Decoder(Transformer):
             done = [ended or len(words) > limit for words, ended in said]
             return torch.tensor(done, device=tokens.device)
 
+        if self._is_plain and call.beam_size == 1:
+            reading = self._replaying(rows, call, "left")
+            others["custom_generate"] = greedy.loop(call.tracker, reading)
         tokens = self.network.generate(
             **self.generation_inputs(rows),
             **others,
@@ -77,7 +101,11 @@ class Decoder(Transformer):
         return f" {sentence}" if self.setup.prompt else sentence
 
     def logits(
-        self, rows: Sequence[Mapping[str, Tensor]], others: Mapping[str, Any], start: int
+        self,
+        rows: Sequence[Mapping[str, Tensor]],
+        others: Mapping[str, Any],
+        start: int,
+        call: Call,
     ) -> Tensor:
         """From the place `start` onwards."""
         inputs = self._padded(rows, "right")
@@ -86,7 +114,9 @@ class Decoder(Transformer):
         if self.network.config.is_encoder_decoder:
             inputs = {f"decoder_{name}": values for name, values in inputs.items()}
         options = {"logits_to_keep": kept} if self.takes("logits_to_keep") else {}
-        return self.network(**inputs, **others, **options).logits[:, -kept:]
+        options |= {"use_cache": False} if self._is_plain else {}
+        with self._replaying(rows, call, "right"):
+            return self.network(**inputs, **others, **options).logits[:, -kept:]
 
     def rank_units(self, site: str) -> np.ndarray:
         """As for a run: by the squared gradient of the loss with respect to a gain on each."""
@@ -114,7 +144,7 @@ class Decoder(Transformer):
             for row, said in zip(rows, targets, strict=True)
         ]
         call.tracker.examples = self._keys(batch)
-        logits = self.logits(whole, others, min(starts))
+        logits = self.logits(whole, others, min(starts), call)
         nats = [
             torch.nn.functional.cross_entropy(
                 scores[start - min(starts) :][: len(said)].float(),
@@ -124,6 +154,46 @@ class Decoder(Transformer):
             for scores, start, said in zip(logits, starts, targets, strict=True)
         ]
         return torch.stack(nats), list(map(len, targets))
+
+    @functools.cached_property
+    def _is_plain(self) -> bool:
+        """Whether it is one stack of like blocks, which remember only keys and values.
+
+        Only such a model is asked by the shortcuts of a study, and any other in Transformers' way.
+        """
+        network, settings = self.network, self.network.generation_config
+        has_more = network.config.is_encoder_decoder or hasattr(network.base_model, "rope_deltas")
+        if has_more or (self.sees and not self.takes_features) or not self.takes("cache"):
+            return False
+        if settings.use_cache is False or settings.cache_implementation:
+            return False
+        layers = list(map(type, DynamicCache(config=network.config).layers))
+        return layers == [DynamicLayer] * len(self.blocks) and len({*map(type, self.blocks)}) == 1
+
+    @functools.cached_property
+    def _by_example(self) -> set[str]:
+        """Sites at which each example is known to have rows of its own, as an expert's do not."""
+        outer = {each for block in self.blocks for each in (block, *block.children())}
+        inner = {each for block in self.blocks for each in block.modules()}
+        return {FEATURES, "embedding", "output"} | {
+            name
+            for name, port in self._tapped.ports.items()
+            if port.module in (inner if port.heads else outer)
+        }
+
+    def _replaying(
+        self, rows: Sequence[Mapping[str, Tensor]], call: Call, padded: str
+    ) -> contextlib.AbstractContextManager:
+        if not (self._is_plain and call.intact_blocks) or torch.is_grad_enabled():
+            return contextlib.nullcontext()
+        assert call.tracker.examples is not None
+        lengths = [len(row["input_ids"]) for row in rows]
+        examples = [
+            (padded, key, *(values.numpy().tobytes() for values in row.values()))
+            for key, row in zip(call.tracker.examples.tolist(), rows, strict=True)
+        ]
+        spans = [slice(-each, None) if padded == "left" else slice(each) for each in lengths]
+        return self._upstream.replaying(examples, spans, call.intact_blocks)
 
     def _keys(self, batch: Batch) -> Tensor:
         return torch.tensor(np.asarray(batch["keys"], np.int64), device=self.network.device)
