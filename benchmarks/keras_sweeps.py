@@ -84,7 +84,7 @@ class SceneCaptioner:
         rows, width = tf.range(images.shape[0]), self.task.sentence_width
         features = tf.cast(vision.pool(vision.see(images, False)), self._dtype)
         state = dense("first_state", damaged("features", features, rows))
-        state = damaged("first_state", tf.nn.relu(state), rows)
+        state = damaged("first_state", state, rows)
         running = (rows, rows * 0, state, state @ weights["reminder/kernel"])
         start = (tf.constant(0), tf.zeros([images.shape[0], width], tf.int32), running)
         shapes = tuple(tf.TensorShape([None, *each.shape[1:]]) for each in running)

@@ -1,5 +1,6 @@
 """The comparisons, in the order of the table."""
 
+from benchmarks import sweeps
 from benchmarks.timing import FLOAT32, Row
 
 _VGG16 = ("materials captioners", "materials encoder")
@@ -19,6 +20,7 @@ ROWS = {
     "decode": _against_both("Captions", "decode 0"),
     "decode_dropout": _against_both("Captions", "decode 0.2"),
     "serve": _against_both("Requests", "serve", inputs=_VGG16),
+    **sweeps.ROWS,
     "train_agreement": Row(
         "Examples",
         "ours train agreement",

@@ -1,5 +1,6 @@
 """Records of invented photographs, with captions of about the length of real ones."""
 
+import dataclasses
 import io
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from PIL import Image
 from tfdegen.data import manifest, records
 from tfdegen.formats.caption_files import CaptionedImage
 from tfdegen.images import vgg16
+from tfdegen.lesion.draws import key_of
 from tfdegen.store import files
 
 _TOPICS, _CAPTIONS, _SHARD = 64, 5, 2048
@@ -18,7 +20,9 @@ _TOPICS, _CAPTIONS, _SHARD = 64, 5, 2048
 _MEAN_LENGTH, _LENGTH_DEVIATION = 10.8, 3.8
 
 
-def write_records(folder: Path, sizes: dict[str, int], vocabulary: int) -> None:
+def write_records(
+    folder: Path, sizes: dict[str, int], vocabulary: int, grid: tuple[int, int, int] | None = None
+) -> None:
     """Each image has a topic, which its features show. Its captions vary that topic's sentence."""
     generator, thumbnail = np.random.default_rng(0), io.BytesIO()
     Image.effect_noise((128, 128), 40).save(thumbnail, "JPEG")
@@ -43,7 +47,8 @@ def write_records(folder: Path, sizes: dict[str, int], vocabulary: int) -> None:
             looks[topic] + generator.normal(size=manifest.Encoder.features) - 1, 0
         )
         image = CaptionedImage(name, name, tuple(" ".join(row) for row in words[tokens]))
-        return records.serialize(image, features, number, thumbnail.getvalue())
+        cells = grid and np.resize(features.astype(np.float16), grid)
+        return records.serialize(image, features, key_of(name), thumbnail.getvalue(), cells)
 
     folder.mkdir(parents=True, exist_ok=True)
     splits = {}
@@ -59,4 +64,5 @@ def write_records(folder: Path, sizes: dict[str, int], vocabulary: int) -> None:
                     writer.write(record(f"{split}{number}", number))
             shards.append(manifest.Shard(path.name, len(numbers), files.sha256(path)))
         splits[split] = manifest.Split(size, _CAPTIONS * size, tuple(shards), split, {})
-    manifest.Manifest(vgg16.find_weights(vgg16.PAPER_WEIGHTS)[0], splits).write(folder)
+    encoder = dataclasses.replace(vgg16.find_weights(vgg16.PAPER_WEIGHTS)[0], grid=grid)
+    manifest.Manifest(encoder, splits).write(folder)

@@ -37,8 +37,8 @@ def layers(materials: Materials) -> Job:
     )
     with torch.inference_mode():
         pixels = inputs["pixel_values"].to(network.dtype).split(1)
-        features = torch.cat([network.model.get_image_features(x).pooler_output for x in pixels])
-    prompt, width = inputs["input_ids"], features.shape[-1]
+        features = [network.model.get_image_features(each).pooler_output[0] for each in pixels]
+    prompt, width = inputs["input_ids"], features[0].shape[-1]
 
     def sentences(tokens: torch.Tensor) -> list[tuple[list[str], bool]]:
         texts = processor.batch_decode(tokens[:, prompt.shape[1] :], skip_special_tokens=True)

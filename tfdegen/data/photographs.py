@@ -6,12 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from tfdegen.data import manifest, records
+from tfdegen.data import manifest
 from tfdegen.data.splits import Batch, Data, Picture
 
 
 class PhotographData(Data):
     def __init__(self, folder: Path) -> None:
+        # TensorFlow takes seconds to import, which a PyTorch model does not need.
+        from tfdegen.data import records
+
         self.folder, self.name = folder, str(folder)
         self.manifest = manifest.Manifest.read(folder)
         self.photographs = functools.cache(
@@ -32,7 +35,7 @@ class PhotographData(Data):
 
     def stimuli(self, split: str, rows: np.ndarray, with_grid: bool = True) -> Batch:
         photographs, shape = self.photographs(split), self.manifest.encoder.grid
-        batch = {"features": photographs.features[rows], "keys": photographs.fingerprints[rows]}
+        batch = {"features": photographs.vectors(rows), "keys": photographs.fingerprints[rows]}
         return batch | {"grid": photographs.grids(rows, shape)} if shape and with_grid else batch
 
     def references(self, split: str, rows: Sequence[int]) -> list[Sequence[str]]:

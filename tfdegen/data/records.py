@@ -11,9 +11,12 @@ import numpy as np
 import tensorflow as tf
 
 from tfdegen.data import manifest
+from tfdegen.data.splits import chunks
 from tfdegen.errors import UserError
 from tfdegen.formats.caption_files import CaptionedImage
 
+# Flickr30k's vectors are held, and COCO's are not.
+_HELD_BYTES, _SUMMED_BYTES = 2**29, 2**27
 _GRID_TYPE = np.dtype("<f2")
 # A TFRecord file frames each record with its length and that length's checksum, and its own.
 _HEADER, _FOOTER = struct.Struct("<QI"), 4
@@ -53,8 +56,11 @@ class Stored(NamedTuple):
             file.seek(self.offset)
             return file.read(self.size)
 
+    def fields(self) -> Any:
+        return tf.train.Example.FromString(self.read()).features.feature
+
     def field(self, name: str) -> bytes:
-        return tf.train.Example.FromString(self.read()).features.feature[name].bytes_list.value[0]
+        return self.fields()[name].bytes_list.value[0]
 
 
 def index(path: Path) -> list[Stored]:
@@ -64,25 +70,41 @@ def index(path: Path) -> list[Stored]:
 
 @dataclasses.dataclass(frozen=True)
 class Photographs:
-    """A split, with its captions and feature vectors in memory. The rest is read when asked for."""
+    """A split, with its captions in memory. The rest is read when asked for.
+
+    `features` has every photograph's vector, or is None where they would take too much memory.
+    """
 
     stored: list[Stored]
     captions: list[tuple[str, ...]]
-    features: np.ndarray
+    features: np.ndarray | None
 
     @classmethod
     def read(cls, folder: Path, split: manifest.Split) -> "Photographs":
-        stored, captions, features = [], [], np.empty((0, 0), np.float32)
+        stored, captions, features = [], [], None
         for row, (place, fields) in enumerate(_scan_split(folder, split)):
-            vector = fields["features"].float_list
-            if not row:
-                features = np.empty((split.images, len(vector.value)), np.float32)
-            # Packed floats end the message, and reading them singly is many times slower.
-            packed = vector.SerializeToString()[-features[row].nbytes :]
-            features[row] = np.frombuffer(packed, "<f4")
+            if not row and split.images * _vector(fields).nbytes <= _HELD_BYTES:
+                features = np.empty((split.images, len(_vector(fields))), np.float32)
+            if features is not None:
+                features[row] = _vector(fields)
             stored.append(place)
             captions.append(tuple(text.decode() for text in fields["captions"].bytes_list.value))
         return cls(stored, captions, features)
+
+    def vectors(self, rows: Sequence[int] | np.ndarray) -> np.ndarray:
+        """These photographs' features, as float32 [N, features]."""
+        if self.features is not None:
+            return self.features[rows]
+        return np.array([_vector(self.stored[row].fields()) for row in rows])
+
+    def mean_direction(self) -> np.ndarray:
+        """The mean of the vectors, each scaled to length 1."""
+        count, total = len(self.stored), np.float32(0)
+        for rows in chunks(np.arange(count), _SUMMED_BYTES // self.vectors([0]).nbytes):
+            vectors = self.vectors(rows)
+            lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+            total += 1 / np.maximum(lengths, 1e-6) @ vectors
+        return np.asarray(total / count)
 
     @functools.cached_property
     def file_names(self) -> list[str]:
@@ -97,8 +119,10 @@ class Photographs:
 
     def grids(self, rows: Sequence[int] | np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
         """These photographs' grids, as float16 [N, *shape]."""
-        grids = [np.frombuffer(self.stored[row].field("grid"), _GRID_TYPE) for row in rows]
-        return np.reshape(grids, (-1, *shape))
+        grids = np.empty((len(rows), *shape), _GRID_TYPE)
+        for grid, row in zip(grids, rows, strict=True):
+            grid[:] = np.frombuffer(self.stored[row].field("grid"), _GRID_TYPE).reshape(shape)
+        return grids
 
 
 def read_text(folder: Path, split: manifest.Split) -> tuple[list[str], np.ndarray]:
@@ -108,6 +132,12 @@ def read_text(folder: Path, split: manifest.Split) -> tuple[list[str], np.ndarra
         captions += [text.decode() for text in fields["captions"].bytes_list.value]
         fingerprints.append(stored.fingerprint)
     return captions, np.array(fingerprints, np.int64)
+
+
+def _vector(fields: Any) -> np.ndarray:
+    # Packed floats end the message, and reading them singly is many times slower.
+    floats = fields["features"].float_list
+    return np.frombuffer(floats.SerializeToString()[-4 * len(floats.value) :], "<f4")
 
 
 def _scan_split(folder: Path, split: manifest.Split) -> Iterator[tuple[Stored, Any]]:

@@ -7,10 +7,8 @@ import numpy as np
 from tfdegen.evaluations.examination import Examination
 from tfdegen.evaluations.sweeping import Sweeper
 from tfdegen.lesion import Condition
-from tfdegen.models.run import RunModel
 from tfdegen.reporting.attention_maps import AttentionMap
 from tfdegen.scoring.answers import Answers
-from tfdegen.tasks.captioning import Captioning
 
 
 def shown_maps(
@@ -41,6 +39,10 @@ def attention_maps(
     The network reads each caption back under the same draws, so the weights are those that it had
     when it spoke, whether greedily, by a beam or by sampling.
     """
+    # These need TensorFlow, which a sweep of a PyTorch model does not.
+    from tfdegen.models.run import RunModel
+    from tfdegen.tasks.captioning import Captioning
+
     model = examination.model
     if not isinstance(model, RunModel) or not isinstance(task := model.task, Captioning):
         return []

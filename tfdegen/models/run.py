@@ -20,6 +20,8 @@ from tfdegen.store import files
 from tfdegen.tasks.task import Task, Tensors, form_of
 
 _GRAPHS_KEPT = 32
+# Of stimuli. A network makes several copies of a grid of features, in wider numbers.
+_BYTES_AT_ONCE = 2**25
 
 
 class Activations(NamedTuple):
@@ -138,7 +140,8 @@ class RunModel(Model):
         with weights.assigned(weights.changed(conditions[0], sites)):
             for shown, own in with_owners(stimuli, owners):
                 batch = self._prepare(ability, shown)
-                size = len(own) if watcher else self.batch_size // beam_size
+                fitting = _BYTES_AT_ONCE // sum(values[:1].nbytes for values in batch.values())
+                size = len(own) if watcher else min(self.batch_size, fitting) // beam_size
                 for rows in chunks(np.arange(len(own)), size):
                     piece = {name: values[rows[0] : rows[-1] + 1] for name, values in batch.items()}
                     hooks = stacked(attached, own[rows])

@@ -94,11 +94,7 @@ class Captioning(CaptionerTask):
     def initialize(self) -> None:
         super().initialize()
         if self.model.normalize_features:
-            features = self.data.photographs("train").features
-            lengths = np.sqrt(np.einsum("ij,ij->i", features, features))
-            self.network.feature_mean.assign(
-                1 / np.maximum(lengths, 1e-6) @ features / len(features)
-            )
+            self.network.feature_mean.assign(self.data.photographs("train").mean_direction())
         if self.network.attention:
             size = self.data.size("train")
             rows = np.linspace(0, size - 1, min(size, _GRID_SAMPLE), dtype=int)

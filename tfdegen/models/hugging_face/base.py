@@ -193,7 +193,11 @@ class Transformer(ForeignModel):
     @functools.cached_property
     def _surveyed(self) -> _Survey:
         batch = keyed({"sentences": np.array(["a"], object), "images": _BLANK})
-        with torch.no_grad(), self._tapped.measuring() as (widths, tracker):
+        with (
+            torch.no_grad(),
+            products.with_onednn(self.network),
+            self._tapped.measuring() as (widths, tracker),
+        ):
             features = self.encode(list(_BLANK)) if self.sees else None
             seeing = {self._tapped.ports[name].module for name in widths}
             self._kept |= dict(zip(batch["keys"].tolist(), features or [], strict=False))
