@@ -125,6 +125,7 @@ def _code_of(kind: Kind) -> object:
 
 
 def read_study(name_or_path: str | Path) -> Study:
+    """A bundled list of lesions, or a YAML file of one, as `--lesions` takes it."""
     return schema.build(Study, schema.read_yaml(name_or_path, "lesions"), name_or_path)
 
 

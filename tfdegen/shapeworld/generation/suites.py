@@ -27,13 +27,19 @@ _PATIENCE = 2000
 class Suite(schema.Settings):
     """Pair i of a phenomenon does not depend on `pairs`, or on the other phenomena."""
 
-    pairs: Annotated[int, Field(ge=1, le=10_000)] = 200  # for each phenomenon
+    # For each phenomenon, as `--count` sets it.
+    pairs: Annotated[int, Field(ge=1, le=10_000)] = 200
+    # Another gives other pairs.
     seed: int = 0
+    # What is tested.
     phenomena: tuple[str, ...] = tuple(PHENOMENA)
+    # Pixels on a side.
     resolution: Annotated[int, Field(ge=8, le=1024)] = 64
+    # The shapes that are drawn.
     shapes: Annotated[tuple[str, ...], Field(min_length=3)] = SHAPE_NAMES
+    # Their colours.
     colors: Annotated[tuple[str, ...], Field(min_length=2)] = COLOR_NAMES
-    # These are only in the `withheld` test.
+    # Objects that only the `withheld` test has.
     withheld: Annotated[tuple[str, ...], Field(min_length=1)] = ("red triangle",)
 
     def __post_init__(self) -> None:
