@@ -21,6 +21,17 @@ TOY = {
     "model": {"units": 32, "embedding_size": 8, "max_words": 10, "normalize_features": True},
     "training": {"steps": 120, "batch_size": 24, "learning_rate": 0.01, "evaluate_every": 60},
 }
+SMALL_NAMER = [
+    "data.nouns=260",
+    "data.other_words=300",
+    "model.meaning_size=128",
+    "model.neighbors=6",
+    "model.units=32",
+    "training.steps=300",
+    "training.batch_size=64",
+    "training.evaluate_every=300",
+    "training.learning_rate=0.03",
+]
 
 
 def toy_caption(number):
@@ -106,6 +117,15 @@ def toy_model(toy_run):
     from tfdegen import models
 
     return models.load_run(toy_run)
+
+
+@pytest.fixture(scope="session")
+def naming_run(tmp_path_factory):
+    from tfdegen.jobs.train import train
+
+    workdir = tmp_path_factory.mktemp("runs") / "naming"
+    train(config.load("clinic/naming", SMALL_NAMER), workdir)
+    return workdir
 
 
 @pytest.fixture(scope="session")

@@ -248,7 +248,7 @@ def _draw(axes: Axes, curve: Curve, band_opacity: float, medium: Medium) -> Line
     )[0]
 
 
-def dress(axes: Axes, title: str, medium: Medium, ticks: int = 5) -> None:
+def dress(axes: Axes, title: str, medium: Medium, ticks: int = 6) -> None:
     """Gives a panel the title and grid that all have, and about so many ticks at most."""
     # A fixed `y` spares matplotlib a slow search for the title's place.
     axes.set_title(literal(title), loc="left", fontweight="bold", fontsize=medium.text, y=1)

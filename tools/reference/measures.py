@@ -15,7 +15,8 @@ def paragraphs() -> Iterator[str]:
         "A key is a column of `results.csv` and of `--json`, where `KEY_low` and `KEY_high` hold "
         "its [95% interval](../measures.md#intervals). The label heads it in tables and figures. "
         "A model gets each measure that its answers allow, and the main ones are in a sweep's "
-        "first table. An evaluation may set another chance level, as recognition does for `accuracy`."
+        "first table. An evaluation may set another chance level, as recognition does for "
+        "`accuracy`."
     )
     yield (
         "[Caption scores](../scores.md), [speech measures](../speech.md), [content](../content.md) "
