@@ -216,6 +216,30 @@ class Namer(schema.Settings):
 
 
 @dataclasses.dataclass(frozen=True)
+class Speaker(Words, Vision):
+    """The clinic's speaker. `tfdegen.nn.speaker` has its equations."""
+
+    cell: Literal["gru"] = "gru"
+    units: Count = 96
+    embedding_size: Count = 96
+    vision: Literal["original", "small"] = "small"
+    object_loss: Annotated[float, Field(gt=0)] = 1.0
+    # The size of a concept's vector.
+    meaning_size: Count = 128
+    # The share of each target's probability that is spread over all words, or over all pictures.
+    label_smoothing: Annotated[float, Field(gt=0, lt=1)] = 0.03
+    # A word is spoken only if its activation, with noise, is above this.
+    threshold: Amount = 3.6
+    # Of the noise in every choice, with which even the intact network varies its wording.
+    temperature: Amount = 0.5
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.word_vectors:
+            raise ValueError("the speaker learns its own word vectors; leave out word_vectors")
+
+
+@dataclasses.dataclass(frozen=True)
 class Nouns(schema.Settings):
     # How many nouns it knows: the 175 of the naming test, and the commonest others.
     nouns: Annotated[int, Field(ge=175, le=2200)] = 2200
@@ -301,6 +325,12 @@ class GameConfig(SceneConfig):
 
 
 @dataclasses.dataclass(frozen=True)
+class SpeakerConfig(SceneConfig):
+    model: Speaker = Speaker()
+    data: Scenes = Scenes(dataset="clinic")
+
+
+@dataclasses.dataclass(frozen=True)
 class NamingConfig(Config):
     model: Namer = Namer()
     data: Nouns = Nouns()
@@ -314,6 +344,7 @@ TASKS: dict[str, type[Config]] = {
     "recognition": SceneConfig,
     "reference_game": GameConfig,
     "naming": NamingConfig,
+    "speaker": SpeakerConfig,
 }
 
 

@@ -15,6 +15,7 @@ TASKS = {
     "recognition": "recognition:Recognition",
     "reference_game": "reference_game:ReferenceGame",
     "naming": "naming:Naming",
+    "speaker": "speaking:Speaking",
 }
 
 

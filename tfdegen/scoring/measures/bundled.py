@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tfdegen.scoring import codes, speech
+from tfdegen.scoring import battery, codes, speech
 from tfdegen.scoring.answers import Answers
 from tfdegen.scoring.content import CONCEPT_SCORES, FAILURES
 from tfdegen.scoring.intervals import SHARE, Computation, share_margins
@@ -140,6 +140,12 @@ _main("topographic_similarity", "Topographic similarity", 3, 1,
 
 _main("perplexity", "Perplexity", 1, -1, "How many words the model hesitates between.",
       needs=("surprisal", "predicted"), statistic=_perplexity, log_scale=True)
+
+for _score, _meaning in battery.SCORES.items():
+    _main(_score, _score.capitalize(), 3, 1, _meaning, chance=0, **_mean_of(_score))
+_main("quotient", "Quotient", 3, 1, "The mean of the battery's five scores.", chance=0,
+      needs=tuple(battery.SCORES),
+      function=lambda answers: np.mean([answers[score] for score in battery.SCORES], 0))
 
 _main("true_rate", "True", 3, 1, "The share of sentences that are true of their scene.", chance=0,
       **_verdict("true"))

@@ -1,0 +1,215 @@
+"""The clinic's speaker learns to describe, name, understand and repeat.
+
+It learns to see by the side loss alone. Its language is taught from the world record, in the form
+in which it will see it, so the two meet only when it is asked something.
+"""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from tfdegen import shapeworld
+from tfdegen.config import SpeakerConfig
+from tfdegen.data import battery, descriptions
+from tfdegen.data.descriptions import MOST_WORDS, PAUSE
+from tfdegen.data.scenes import Examples
+from tfdegen.data.splits import Batch
+from tfdegen.errors import UserError
+from tfdegen.lesion import Draws
+from tfdegen.lesion.draws import mix
+from tfdegen.lesion.hooks import Hooks
+from tfdegen.nn import perception, speaker
+from tfdegen.nn.speaker import NAME, OPEN, PLACE, Heard, Plan, Speaker
+from tfdegen.shapeworld import COLOR_NAMES, SHAPE_NAMES
+from tfdegen.shapeworld.generation.config import Appearance
+from tfdegen.tasks.scenes import SceneTask
+from tfdegen.tasks.task import Ability, Tensors, keyed
+from tfdegen.training.step import Totals
+
+_STEPS = MOST_WORDS + 1
+# In training, the share of colours, shapes and places that are faint, and of buffers that are.
+_FAINT = 0.3
+# Between these two clarities, the vague word gives way to the exact one.
+_VAGUE, _EXACT = 0.2, 0.8
+# The most objects in a picture to name or to choose.
+_FEW = 2
+
+
+class Speaking(SceneTask):
+    true_only = True
+    config: SpeakerConfig
+    network: Speaker
+
+    @property
+    def temperature(self) -> float:  # type: ignore[override]
+        return self.config.model.temperature
+
+    @property
+    def sentence_width(self) -> int:
+        return _STEPS
+
+    def summarize_data(self) -> dict[str, Any]:
+        summary = super().summarize_data()
+        dataset = shapeworld.Dataset.from_document(summary["dataset"]).config
+        fewest, most = dataset.worlds.objects
+        is_plain = dataset.appearance == Appearance() and dataset.captions.language == "english"
+        if not (is_plain and fewest == most > 1 and dataset.worlds.alignment and not dataset.dots):
+            raise UserError(
+                "the speaker needs plain English scenes with one number of objects, above 1, and "
+                "some worlds.alignment; start from the data set `clinic`"
+            )
+        return summary | {"words": descriptions.WORDS}
+
+    def build_network(self) -> Speaker:
+        return Speaker(self.config.model, len(self.vocabulary.words), _STEPS, self.image_size)
+
+    def watched_splits(self) -> Sequence[str]:
+        return ["validation"]
+
+    def training_sentences(self) -> list[str]:
+        worlds = self.data.training_sample.worlds
+        said = descriptions.describe(worlds, np.arange(len(worlds)))
+        return [" ".join(sentence) for each in said for sentence in each]
+
+    def training_batch(self, positions: np.ndarray) -> Batch:
+        return self._lessons(self.data.stream(positions), mix(self.config.seed, positions))
+
+    def labelled(self, split: str, rows: np.ndarray) -> Batch:
+        return self._lessons(self.data.take(split, rows), battery.keys_of(split, rows))
+
+    def losses(self, batch: Tensors, hooks: Hooks, training: bool) -> Totals:
+        network, model = self.network, self.config.model
+        request, echo = network.listen(batch["heard"], hooks)
+        repeating = network.plan_to_repeat(echo, hooks)
+        plans = (
+            self._description(batch["objects"], hooks, batch["place_clarity"]),
+            self._name(batch["objects"][:, -1], hooks),
+            repeating._replace(buffer=repeating.buffer * batch["buffer_clarity"]),
+        )
+        plan = Plan(*(tf.concat(parts, 1) for parts in zip(*plans, strict=True)))
+        activations, words = network.taught(plan, batch["tokens"], hooks)
+        matches = network.match(request, batch["choices"], hooks)
+        count = tf.shape(matches)[0]
+        word_loss = _smoothed_loss(words, activations, model.label_smoothing)
+        choice_loss = _smoothed_loss(batch["answers"], matches, model.label_smoothing)
+        loss = word_loss / _STEPS + choice_loss
+        totals = {"word_loss": (word_loss, tf.size(words)), "choice_loss": (choice_loss, count)}
+        if training and not model.freeze_vision:
+            grid = network.vision.see(batch["images"], training)
+            side = network.vision.object_loss(
+                grid, batch["centres"], batch["shapes"], batch["colors"]
+            )
+            loss, totals = loss + model.object_loss * side, totals | {"object_loss": (side, count)}
+        return {"loss": (loss, count), **totals}
+
+    def abilities(self) -> dict[str, Ability]:
+        return {
+            "describe": Ability(self.describe, chooses_words=True),
+            "name_object": Ability(self._name_object, chooses_words=True),
+            "comprehend": Ability(self._comprehend, self._with_tokens, chooses_words=True),
+            "repeat": Ability(self._repeat, self._with_tokens, chooses_words=True),
+            "see": Ability(lambda stimuli, *_: {"objects": self._find(stimuli["images"])}),
+        }
+
+    def endpoints(self, serving: Any) -> Any:
+        raise NotImplementedError
+
+    def describe(self, stimuli: Tensors, hooks: Hooks, beam_size: int) -> dict[str, tf.Tensor]:
+        said = self.network.speak(self._description(self._objects(stimuli, hooks), hooks), hooks)
+        text = tf.strings.reduce_join(self._spelled(said) + ".", 1, separator=" ")
+        # A sentence of no words has no full stop.
+        text = tf.strings.regex_replace(text, r"(^| )\.", "")
+        is_cut = tf.reduce_any(said[..., -1] % len(self.vocabulary.words) != speaker.END, 1)
+        return {"caption": tf.strings.strip(text), "over_length": is_cut}
+
+    def _name_object(self, stimuli: Tensors, hooks: Hooks, beam_size: int) -> Tensors:
+        plan = self._name(self._objects(stimuli, hooks)[:, 0], hooks)
+        return {"named": self._spelled(self.network.speak(plan, hooks))[:, 0]}
+
+    def _comprehend(self, stimuli: Tensors, hooks: Hooks, beam_size: int) -> Tensors:
+        """Its pictures have one more axis, for the choices."""
+        (heard,) = self.network.listen(stimuli["heard"], hooks)
+        matches = self.network.match(heard, self._objects(stimuli, hooks)[:, :, :_FEW], hooks)
+        rivals = hooks.before_choice(matches, tf.range(tf.shape(matches)[0]), 0)
+        return {"chosen": tf.argmax(rivals, 1)}
+
+    def _repeat(self, stimuli: Tensors, hooks: Hooks, beam_size: int) -> Tensors:
+        heard: Heard = self.network.listen(stimuli["heard"], hooks)[0]
+        said = self.network.speak(self.network.plan_to_repeat(heard, hooks), hooks)
+        return {"repeated": self._spelled(said)[:, 0]}
+
+    def _objects(self, stimuli: Tensors, hooks: Hooks) -> tf.Tensor:
+        """From `images`, or the `objects` that `see` has found in them."""
+        objects = stimuli["objects"] if "objects" in stimuli else self._find(stimuli["images"])
+        return speaker.each_at("features", objects, hooks)
+
+    def _find(self, images: tf.Tensor) -> tf.Tensor:
+        flat = tf.reshape(images, [-1, *images.shape[-3:]])
+        objects = self.network.vision.find(flat, self.dataset.config.worlds.objects[1])
+        return tf.reshape(objects, [-1, *images.shape[1:-3], *objects.shape[1:]])
+
+    def _description(self, objects: tf.Tensor, hooks: Hooks, clarity: tf.Tensor = 1.0) -> Plan:
+        """The first object, and then where it is from each of the others."""
+        count = objects.shape[1]
+        others = tf.concat([tf.zeros_like(objects[:, :1]), objects[:, 1:]], 1)
+        messages = self.network.conceive(tf.repeat(objects[:, :1], count, 1), others, hooks, clarity)
+        return self.network.plan([OPEN] + [PLACE] * (count - 1), messages, hooks)
+
+    def _name(self, objects: tf.Tensor, hooks: Hooks) -> Plan:
+        messages = self.network.conceive(objects[:, None], tf.zeros_like(objects[:, None]), hooks)
+        return self.network.plan([NAME], messages, hooks)
+
+    def _spelled(self, tokens: tf.Tensor) -> tf.Tensor:
+        words = tf.gather([*self.vocabulary.words, PAUSE], tokens)
+        text = tf.strings.strip(tf.strings.reduce_join(words, -1, separator=" "))
+        return tf.strings.regex_replace(text, f"{PAUSE}( {PAUSE})*", PAUSE)
+
+    def _with_tokens(self, stimuli: Batch) -> Batch:
+        rest = {name: values for name, values in stimuli.items() if name != "sentences"}
+        heard = [sentence.split()[:MOST_WORDS] for sentence in stimuli["sentences"]]
+        return {**keyed(rest), "heard": self.vocabulary.encode(heard, _STEPS)[:, None]}
+
+    def _lessons(self, examples: Examples, keys: np.ndarray) -> Batch:
+        """For each scene: its description, the name of its last object, a request and an echo."""
+        worlds, count = examples.worlds, len(keys)
+        # For each object's colour, shape and place; and last for the buffer.
+        draws = Draws(mix(keys), 3 * worlds.shape.shape[1] + 1)
+        is_faint, faintness, luck = (draws.other(n).uniform() for n in range(3))
+        clarity = np.where(is_faint < _FAINT, faintness, 1).astype(np.float32)
+        is_clear = luck < np.interp(clarity, (_VAGUE, _EXACT), (0, 1))
+        buffer_clarity, clarity = clarity[:, -1], clarity[:, :-1].reshape(count, -1, 3)
+        is_clear = is_clear[:, :-1].reshape(clarity.shape)
+        said = descriptions.describe(worlds, keys, is_clear, and_name=True)
+        objects = perception.recorded(worlds)
+        sizes = len(COLOR_NAMES), len(SHAPE_NAMES)
+        objects[..., : sum(sizes)] *= np.repeat(clarity[..., :2], sizes, 2)
+        levels = keys % len(battery.REQUESTS)
+        requests = battery.requests(keys, levels, self.dataset.config.worlds)
+        echoes = battery.echoes(keys, levels)
+        heard = [each for pair in zip(requests.sentences, echoes, strict=True) for each in pair]
+        spoken = [each for own, echo in zip(said, echoes, strict=True) for each in (*own, echo)]
+        choices = perception.recorded(requests.pictures)
+        return {
+            "images": examples.images,
+            "centres": worlds.center,
+            "shapes": worlds.shape.astype(np.int32),
+            "colors": worlds.color.astype(np.int32),
+            "objects": objects,
+            "place_clarity": clarity[..., 2],
+            "buffer_clarity": buffer_clarity.reshape(-1, 1, 1, 1),
+            "heard": self.vocabulary.encode(heard, _STEPS).reshape(count, -1, _STEPS),
+            "tokens": self.vocabulary.encode(spoken, _STEPS).reshape(count, -1, _STEPS),
+            "choices": choices.reshape(count, battery.CHOICES, *choices.shape[1:]),
+            "answers": requests.answers,
+            "keys": keys,
+        }
+
+
+def _smoothed_loss(targets: tf.Tensor, logits: tf.Tensor, smoothing: float) -> tf.Tensor:
+    """Smoothing sets the lead of the right answer, so that one lesion is alike in every run."""
+    wanted = (1 - smoothing) * tf.one_hot(targets, logits.shape[1]) + smoothing / logits.shape[1]
+    return tf.reduce_sum(tf.nn.softmax_cross_entropy_with_logits(wanted, logits))
