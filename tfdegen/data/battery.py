@@ -45,7 +45,7 @@ def requests(keys: np.ndarray, levels: np.ndarray, look: WorldSettings) -> Reque
     """The foils differ from the answer only in what the request says, and only as its level needs.
 
     A `word` is a colour or a shape, and a `phrase` has both. A `pair` names two objects, and a foil
-    has their colours swapped. A `relation` is between the same two objects in every picture.
+    has their colours swapped. A `relation` has a foil in which the two change places.
     """
     draws = Draws(mix(_CHOOSING, keys), len(SHAPE_NAMES))
     colors = np.argsort(draws.other(0).uniform()[:, : len(COLOR_NAMES)])
@@ -53,7 +53,9 @@ def requests(keys: np.ndarray, levels: np.ndarray, look: WorldSettings) -> Reque
     sentences, objects, places = [], [], []
     for level, color, form, (style, turn, *_) in zip(levels, colors, forms, order, strict=True):
         sentence, shown, placed = _request(REQUESTS[level], color, form, style, int(4 * turn))
-        sentences.append(sentence), objects.append(shown), places.append(placed)
+        sentences.append(sentence)
+        objects.append(shown)
+        places.append(placed)
     shuffled = np.argsort(order[:, -CHOICES:])
     rows = np.arange(len(keys))[:, None]
     picture_keys = mix(_CHOOSING, keys[:, None], np.arange(CHOICES)).ravel()
@@ -78,8 +80,8 @@ def _request(
         pairs = [[(c[m], s[0]), (c[1 - m], s[n])] for m in (0, 1) for n in (1, 2)]
         return [*first, "and", *second], pairs, places
     sentence = [*first, "is", *descriptions.preposition(PLACES[turn], style), *second]
-    places = [(turn + n) % len(PLACES) for n in range(CHOICES)]
-    return sentence, [[(c[0], s[0]), (c[1], s[1])]] * CHOICES, places
+    pairs = [[(c[0], s[0]), (c[n], s[1])] for n in (1, 2)]
+    return sentence, pairs * 2, [turn, turn, turn ^ 1, turn ^ 1]
 
 
 def echoes(keys: np.ndarray, levels: np.ndarray) -> list[Sentence]:

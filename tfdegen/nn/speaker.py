@@ -5,14 +5,14 @@ the state of one GRU, which both listens and speaks, a word's activation is the 
 
     syntax      W h
     retrieval   σ(G h) ⊙ L Σ_k softmax(A h)_k c_k
-    buffer      B e_t, where e_t is the t-th word that was heard
+    buffer      B e_t / √n, where e_t is the t-th of the n words that were heard
 
 As in Gordon and Dell's division of labour, nothing says which words lean on which drive. The GRU is
 told only a few numbers about each concept, and not which it is. A word is spoken if its activation
 beats a threshold; if not, the speaker pauses and goes on inwardly as though it had been.
 
 A picture's match to a request is log Σ exp(q · message) over its messages, where q comes from the
-words that were heard and, through `syntax`, from h.
+mean of the words that were heard and, through `syntax`, from h.
 """
 
 from collections.abc import Callable, Sequence
@@ -34,6 +34,8 @@ END = 0
 _ROLES, _PLACES, _FEELINGS = 3, 4, 4
 # Of the choice of a place, for each side of the picture by which one offset exceeds the others.
 _SHARPNESS = 30.0
+# A sentence of this length, with its end, is held at full strength, and a longer one more faintly.
+_SPAN = 4.0
 # Damages values at a site.
 At = Callable[[str, tf.Tensor], tf.Tensor]
 
@@ -52,6 +54,7 @@ class Heard(NamedTuple):
 
     words: tf.Tensor
     state: tf.Tensor
+    length: tf.Tensor  # with its end
 
 
 class _BySentence(Hooks):
@@ -117,14 +120,15 @@ class Speaker(Network):
             words = hooks(site, words, packing.rows, packing.steps)
         projected, start = self.recurrence.cell.project(words), tf.zeros([count, self.model.units])
         hidden = packing.unpack(self.recurrence.unroll(projected, [start], packing, hooks))
-        last = tf.gather(hidden, tf.math.count_nonzero(tokens, 1), batch_dims=1)
+        ends = tf.math.count_nonzero(tokens, 1)
+        last, lengths = tf.gather(hidden, ends, batch_dims=1), tf.cast(ends + 1, tf.float32)
         places = tf.stack([packing.rows, packing.steps], 1)
         words = tf.scatter_nd(places, words, [count, self.steps, self.model.embedding_size])
-        return [Heard(words[n::sentences], last[n::sentences]) for n in range(sentences)]
+        return [Heard(*(x[n::sentences] for x in (words, last, lengths))) for n in range(sentences)]
 
     def match(self, heard: Heard, pictures: tf.Tensor, hooks: Hooks) -> tf.Tensor:
         """How well each of `pictures` [N, choices, objects, OBJECT_SIZE] suits what was heard."""
-        query = self.word_senses(tf.reduce_mean(heard.words, 1))
+        query = self.word_senses(tf.reduce_sum(heard.words, 1)) * _SPAN / heard.length[:, None]
         query += self.roles(hooks("syntax", heard.state))
         count = pictures.shape[2]
         pairs = [(a, b) for a in range(count) for b in range(count) if a != b]
@@ -159,7 +163,8 @@ class Speaker(Network):
     def plan_to_repeat(self, heard: Heard, hooks: Hooks) -> Plan:
         shape = [tf.shape(heard.state)[0], 1]
         message = tf.zeros([*shape, _ROLES, self.model.meaning_size])
-        buffer = each_at("buffer", heard.words[:, None], hooks)
+        share = tf.sqrt(_SPAN / heard.length)
+        buffer = each_at("buffer", (share[:, None, None] * heard.words)[:, None], hooks)
         return Plan(tf.fill(shape, REPEAT), message, buffer, heard.state[:, None])
 
     def taught(self, plan: Plan, targets: tf.Tensor, hooks: Hooks) -> tuple[tf.Tensor, tf.Tensor]:
