@@ -8,14 +8,13 @@ from tfdegen.data import descriptions
 from tfdegen.data.descriptions import CONTENT_WORDS, PLACES, Sentence, Thing
 from tfdegen.lesion import Draws
 from tfdegen.lesion.draws import key_of, mix
+from tfdegen.scoring.battery import LEVELS
 from tfdegen.shapeworld import COLOR_NAMES, SHAPE_NAMES, Worlds
 from tfdegen.shapeworld.generation.config import WorldSettings
 from tfdegen.shapeworld.world import shapes
 from tfdegen.shapeworld.world.worlds import ABSENT
 
-# From the easiest, as in the Token Test. Items take the levels in turn.
-REQUESTS = ("word", "phrase", "pair", "relation")
-ECHOES = ("word", "phrase", "sentence", "list")
+REQUESTS, ECHOES = LEVELS["comprehension"], LEVELS["repetition"]
 CHOICES = 4
 _LIST_LENGTH = 5
 # From the middle of a picture to the first of two objects, for each of `PLACES`.
@@ -91,7 +90,8 @@ def echoes(keys: np.ndarray, levels: np.ndarray) -> list[Sentence]:
         words = [CONTENT_WORDS[int(draw * len(CONTENT_WORDS))] for draw in draws[:_LIST_LENGTH]]
         topic, other = (Thing(*_names(*draws[at : at + 2])) for at in (0, 2))
         sentence = descriptions.placing(topic, PLACES[int(4 * draws[4])], other, draws[5:])
-        said.append([words[:1], descriptions.name(topic), sentence, words][level])
+        wordings = {"word": words[:1], "phrase": descriptions.name(topic), "sentence": sentence}
+        said.append(wordings.get(ECHOES[level], words))
     return said
 
 

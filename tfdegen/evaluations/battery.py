@@ -1,7 +1,7 @@
 """The clinic's battery. Each example is a scene to describe, and one item of each other test."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,12 +13,12 @@ from tfdegen.evaluations.evaluation import Predict, SceneEvaluation, Statement, 
 from tfdegen.models import Model, Outputs
 from tfdegen.scoring import measures
 from tfdegen.scoring.answers import Answers
-from tfdegen.scoring.battery import SCORES, content_score, words_repeated
+from tfdegen.scoring.battery import LEVELS, SCORES, Sample, content_score, words_repeated
 from tfdegen.shapeworld import COLOR_NAMES, SHAPE_NAMES
 from tfdegen.shapeworld.judging import content
+from tfdegen.shapeworld.world import rendering
 
-_AT_ONCE = 250
-_LEVELS = {"comprehension": battery.REQUESTS, "repetition": battery.ECHOES}
+_AT_ONCE = 500
 _NAMES = {*COLOR_NAMES, *SHAPE_NAMES}
 
 
@@ -29,16 +29,7 @@ class Battery(SceneEvaluation):
     name = "battery"
     abilities = ("describe", "name_object", "comprehend", "repeat")
     headline = "quotient"
-    # The objects in each test's pictures, where the model has been shown them already.
-    _seen: Mapping[str, np.ndarray] = {}
-
-    def show(self, model: Model) -> None:
-        """Has the model see every picture once, for conditions that leave its vision's weights."""
-        places = chunks(np.arange(len(self.rows)), _AT_ONCE)
-        self._seen = {
-            test: model.predict("see", (self._stimuli(test, each) for each in places))["objects"]
-            for test in self.abilities[:3]
-        }
+    asks_in_order = True
 
     def ask(self, predict: Predict, places: np.ndarray) -> Outputs:
         outputs: Outputs = {}
@@ -72,7 +63,7 @@ class Battery(SceneEvaluation):
     def measures(self, answers: Answers) -> list[measures.Measure]:
         return super().measures(answers) + [
             measures.share_within(score, name, functools.partial(_is_at, level))
-            for score, names in _LEVELS.items()
+            for score, names in LEVELS.items()
             for level, name in enumerate(names)
         ]
 
@@ -83,8 +74,27 @@ class Battery(SceneEvaluation):
         said = descriptions.describe(self.examples.worlds, self._keys)
         return [[" ".join(f"{' '.join(sentence)}." for sentence in each)] for each in said]
 
-    def identity(self) -> dict[str, object]:
-        return super().identity() | {"words": descriptions.WORDS}
+    def samples(self, answers: Answers) -> dict[str, list[Sample]]:
+        """Each test's items, with one patient's marked answers."""
+
+        def pictures(ability: str, place: int) -> list[bytes]:
+            (card,) = self._images(ability, np.array([place]))
+            return list(map(rendering.png, card.reshape(-1, card.shape[1], *card.shape[1:])))
+
+        def items(asked: Iterable[Sequence[str]], said: Iterable[str], score: str, ability: str) -> list[Sample]:
+            columns = zip(asked, said, answers[score].tolist(), strict=True)
+            return [
+                Sample(" ".join(words), *rest, functools.partial(pictures, ability, place) if ability else list)
+                for place, (words, *rest) in enumerate(columns)
+            ]
+
+        chosen = [f"picture {number + 1}" for number in answers["chosen"]]
+        return {
+            "description": items([()] * len(answers), answers["caption"], "content", "describe"),
+            "naming": items(self.names, answers["named"], "naming", "name_object"),
+            "comprehension": items(self.requests.sentences, chosen, "comprehension", "comprehend"),
+            "repetition": items(self.echoes, answers["repeated"], "repetition", ""),
+        }
 
     @functools.cached_property
     def requests(self) -> battery.Requests:
@@ -100,22 +110,22 @@ class Battery(SceneEvaluation):
         pairs = zip(colors, shapes, strict=True)
         return [descriptions.Thing(COLOR_NAMES[color], SHAPE_NAMES[shape]) for color, shape in pairs]
 
-    def images(self, test: str, places: np.ndarray) -> np.ndarray:
-        """Those of `comprehend` have one more axis, for the choices."""
-        if test == "describe":
+    def _images(self, ability: str, places: np.ndarray) -> np.ndarray:
+        """Those of `comprehend` are cards, with the choices one under another."""
+        if ability == "describe":
             return self.data.stimuli(self.split, self.rows[places])["images"]
-        if test == "name_object":
+        if ability == "name_object":
             return shapeworld.render(self._objects[places], self._look.resolution)
         rows = places[:, None] * battery.CHOICES + np.arange(battery.CHOICES)
         pixels = shapeworld.render(self.requests.pictures[rows.ravel()], self._look.resolution)
-        return pixels.reshape(*rows.shape, *pixels.shape[1:])
+        return pixels.reshape(len(places), -1, *pixels.shape[2:])
 
     def _stimuli(self, test: str, places: np.ndarray) -> Batch:
         stimuli = {"keys": self._keys[places] + self.abilities.index(test)}
-        if test in self._seen:
-            stimuli["objects"] = self._seen[test][places]
-        elif test != "repeat":
-            stimuli["images"] = self.images(test, places)
+        if test != "repeat":
+            # Conditions that share a batch ask about the same items.
+            distinct, each = np.unique(places, return_inverse=True)
+            stimuli["images"] = self._images(test, distinct)[each]
         heard = {"comprehend": self.requests.sentences, "repeat": self.echoes}.get(test)
         if heard:
             stimuli["sentences"] = np.array([" ".join(heard[at]) for at in places], object)

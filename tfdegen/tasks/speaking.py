@@ -27,7 +27,7 @@ from tfdegen.nn.speaker import NAME, OPEN, PLACE, Heard, Plan, Speaker
 from tfdegen.shapeworld import COLOR_NAMES, SHAPE_NAMES
 from tfdegen.shapeworld.generation.config import Appearance
 from tfdegen.tasks.scenes import SceneTask
-from tfdegen.tasks.task import Ability, Tensors, keyed
+from tfdegen.tasks.task import Ability, Sight, Tensors, keyed
 from tfdegen.training.step import Totals
 
 _STEPS = MOST_WORDS + 1
@@ -107,19 +107,22 @@ class Speaking(SceneTask):
         return {"loss": (loss, count), **totals}
 
     def abilities(self) -> dict[str, Ability]:
+        # Each keeps what it has seen of pictures of one size.
+        scenes, cards = (Sight(self.network.vision, functools.partial(self._find)) for _ in range(2))
         return {
-            "describe": Ability(self.describe, chooses_words=True),
-            "name_object": Ability(self._name_object, chooses_words=True),
-            "comprehend": Ability(self._comprehend, self._with_tokens, chooses_words=True),
+            "describe": Ability(self.describe, chooses_words=True, sight=scenes),
+            "name_object": Ability(self._name_object, chooses_words=True, sight=scenes),
+            "comprehend": Ability(self._comprehend, self._with_tokens, True, cards),
             "repeat": Ability(self._repeat, self._with_tokens, chooses_words=True),
-            "see": Ability(lambda stimuli, *_: {"objects": self._find(stimuli["images"])}),
         }
 
-    def endpoints(self, serving: Any) -> Any:
-        raise NotImplementedError
+    def image_input(
+        self, weights: str | None, portable: bool
+    ) -> tuple[Callable[[tf.Tensor], dict[str, tf.Tensor]], list[keras.layers.Layer]]:
+        return lambda pixels: {"images": pixels}, []
 
     def describe(self, stimuli: Tensors, hooks: Hooks, beam_size: int) -> dict[str, tf.Tensor]:
-        said = self.network.speak(self._description(self._objects(stimuli, hooks), hooks), hooks)
+        said = self.network.speak(self._description(self._objects(stimuli, hooks)[:, 0], hooks), hooks)
         text = tf.strings.reduce_join(self._spelled(said) + ".", 1, separator=" ")
         # A sentence of no words has no full stop.
         text = tf.strings.regex_replace(text, r"(^| )\.", "")
@@ -127,11 +130,11 @@ class Speaking(SceneTask):
         return {"caption": tf.strings.strip(text), "over_length": is_cut}
 
     def _name_object(self, stimuli: Tensors, hooks: Hooks, beam_size: int) -> Tensors:
-        plan = self._name(self._objects(stimuli, hooks)[:, 0], hooks)
+        plan = self._name(self._objects(stimuli, hooks)[:, 0, 0], hooks)
         return {"named": self._spelled(self.network.speak(plan, hooks))[:, 0]}
 
     def _comprehend(self, stimuli: Tensors, hooks: Hooks, beam_size: int) -> Tensors:
-        """Its pictures have one more axis, for the choices."""
+        """Each image is a card, with the choices one under another."""
         (heard,) = self.network.listen(stimuli["heard"], hooks)
         matches = self.network.match(heard, self._objects(stimuli, hooks)[:, :, :_FEW], hooks)
         rivals = hooks.before_choice(matches, tf.range(tf.shape(matches)[0]), 0)
@@ -143,14 +146,15 @@ class Speaking(SceneTask):
         return {"repeated": self._spelled(said)[:, 0]}
 
     def _objects(self, stimuli: Tensors, hooks: Hooks) -> tf.Tensor:
-        """From `images`, or the `objects` that `see` has found in them."""
-        objects = stimuli["objects"] if "objects" in stimuli else self._find(stimuli["images"])
+        objects = stimuli["seen"] if "seen" in stimuli else self._find(stimuli["images"])
         return speaker.each_at("features", objects, hooks)
 
-    def _find(self, images: tf.Tensor) -> tf.Tensor:
-        flat = tf.reshape(images, [-1, *images.shape[-3:]])
-        objects = self.network.vision.find(flat, self.dataset.config.worlds.objects[1])
-        return tf.reshape(objects, [-1, *images.shape[1:-3], *objects.shape[1:]])
+    def _find(self, cards: tf.Tensor) -> tf.Tensor:
+        """[N, pictures on a card, objects, OBJECT_SIZE]."""
+        side = self.image_size
+        pictures = tf.reshape(cards, [-1, side, side, 3])
+        objects = self.network.vision.find(pictures, self.dataset.config.worlds.objects[1])
+        return tf.reshape(objects, [-1, cards.shape[1] // side, *objects.shape[1:]])
 
     def _description(self, objects: tf.Tensor, hooks: Hooks, clarity: tf.Tensor = 1.0) -> Plan:
         """The first object, and then where it is from each of the others."""
