@@ -28,7 +28,7 @@ from tfdegen.fitting.profiles import (
     rivals,
     simulation,
 )
-from tfdegen.fitting.profiles.grids import Grid, log_shares, of_attempts
+from tfdegen.fitting.profiles.grids import ShareGrid, log_shares, of_attempts
 from tfdegen.lesion import Lesion, choose
 from tfdegen.scoring.naming import ATTEMPTS, CATEGORIES, responses
 from tfdegen.store import grids
@@ -213,7 +213,7 @@ def smolvlm(study: Study) -> str:
         unharmed = shares(Lesion())
         for name, strengths in _SMOLVLM_LESIONS.items():
             series = [unharmed, *(shares(_lesion(name).at(each)) for each in strengths)]
-            grid = Grid((name,), (np.array([0, *strengths]),), np.array(series))
+            grid = ShareGrid((name,), (np.array([0, *strengths]),), np.array(series))
             lines.append(f"{name} RMSD {_errors(grid, study.people).mean():.4f}")
     return "\n  ".join([f"counts of {', '.join(CATEGORIES)}", *lines])
 
@@ -225,7 +225,7 @@ def _lesion(name: str) -> Lesion:
     return dataclasses.replace(lesion, schedule="progressive") if lesion.is_lasting else lesion
 
 
-def _errors(grid: Grid, people: Sequence[Profile]) -> np.ndarray:
+def _errors(grid: ShareGrid, people: Sequence[Profile]) -> np.ndarray:
     return np.array([each.rmsd(of_attempts(grid.fit(each).predicted)) for each in people])
 
 

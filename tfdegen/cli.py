@@ -25,7 +25,8 @@ GROUPS = {
     },
     "Compare with people": {
         "name": "give a network the picture-naming test, or score people's responses",
-        "fit": "find the lesions that best match a transcript, or a naming profile",
+        "examine": "give the clinic's speaker an aphasia battery, intact or with a syndrome",
+        "fit": "find the lesions that best match a transcript, a naming profile or a battery",
         "analyze": "measure the speech in CHAT or text files",
         "classify": "cross-validate a screen on labelled transcripts, helped by a cohort",
         "score": "score any model's captions against references",

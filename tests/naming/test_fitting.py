@@ -6,7 +6,7 @@ from scipy import interpolate, optimize, stats
 
 from tfdegen.errors import UserError
 from tfdegen.fitting.profiles import Profile, dell, read_profiles, rivals
-from tfdegen.fitting.profiles.grids import Grid
+from tfdegen.fitting.profiles.grids import ShareGrid
 
 HEADER = "correct,semantic,formal,mixed,unrelated,nonword"
 
@@ -47,7 +47,7 @@ def test_a_bad_profile_is_refused_by_line(tmp_path, row):
 
 def test_the_interval_is_the_binomial_likelihoods():
     levels = np.linspace(0, 1, 41)
-    grid = Grid(
+    grid = ShareGrid(
         ("rate",), (levels,), np.outer(1 - levels, np.eye(7)[0]) + np.outer(levels, np.eye(7)[5])
     )
     fit = grid.fit(Profile("A", np.array([0.7, 0, 0, 0, 0, 0.3]), trials=100))
@@ -64,7 +64,7 @@ def test_the_interval_is_the_binomial_likelihoods():
 def test_the_stored_grid_is_dells_model():
     cells = np.array([[3, 15], [12, 5], [9, 9]])
     found = dell.simulate(dell.WEIGHTS[cells], 10_000)
-    np.testing.assert_allclose(found, dell.grid().shares[*cells.T, :6], atol=1e-3)
+    np.testing.assert_allclose(found, dell.grid().values[*cells.T, :6], atol=1e-3)
 
 
 def test_dells_healthy_weights_give_his_normal_speakers():
@@ -95,7 +95,7 @@ def test_rivals_leave_out_all_of_the_patients_rows():
 
 def test_dells_model_agrees_with_another_implementation(real_data):
     theirs = np.loadtxt(real_data / "patients/dell_model_grid.csv", delimiter=",", skiprows=1)
-    ours = interpolate.interpn(dell.grid().levels, dell.grid().shares[..., :6], theirs[:, :2])
+    ours = interpolate.interpn(dell.grid().levels, dell.grid().values[..., :6], theirs[:, :2])
     # Theirs has 4,000 trials a cell, so a share's standard error is up to 0.008.
     assert np.sqrt(np.mean((ours - theirs[:, 2:]) ** 2)) < 0.007
 

@@ -130,8 +130,8 @@ def test_fitted_lesions_give_the_predicted_responses(
 
 def test_a_grid_has_omissions_if_a_lesion_makes_them(namer):
     grid = simulation.simulate(namer, [Lesion("attenuation", site="words")], 1)
-    assert grid.shares[0, -1] == 0
-    assert grid.shares[-1, -1] > 0.95
+    assert grid.values[0, -1] == 0
+    assert grid.values[-1, -1] > 0.95
 
 
 def test_it_names_pictures_by_what_is_recognized(tfdegen, naming_run, tmp_path, monkeypatch):

@@ -23,7 +23,7 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
 
     from tfdegen.jobs import examine
     from tfdegen.lesion import SYNDROMES
-    from tfdegen.reporting import clinic_report, tables
+    from tfdegen.reporting import clinic_report
 
     output_dir = options.path(values.output_dir)
     asked = {"count": values.count, "split": values.split, "output_dir": output_dir}

@@ -1,7 +1,7 @@
 """Finds the lesions that best match a person. It diagnoses no one.
 
 With --sweep_dir: whether each transcript is healthy speech, or like that sweep's lesions.
-With --workdir and --profiles: the strengths at which a naming network errs like each patient."""
+With --workdir and --profiles: the strengths at which a network scores like each patient."""
 
 from pathlib import Path
 

@@ -40,8 +40,8 @@ _FLAGS: dict[str, Callable[..., object]] = {
     "lesion": partial(
         flags.DEFINE_multi_string,
         default=[],
-        help="Any lesion: a YAML file, or inline as kind=noise,site=state,strength=0.5. "
-        "Repeat it for several.",
+        help="Any lesion: a YAML file, inline as kind=noise,site=state,strength=0.5, or for the "
+        "clinic's speaker broca, wernicke, conduction, anomic or alzheimer. Repeat it for several.",
     ),
     "seed": partial(
         flags.DEFINE_integer,

@@ -107,13 +107,17 @@ def _names(color: float, shape: float) -> tuple[str, str]:
     return COLOR_NAMES[int(color * len(COLOR_NAMES))], SHAPE_NAMES[int(shape * len(SHAPE_NAMES))]
 
 
-def _drawn(objects: np.ndarray, places: np.ndarray, keys: np.ndarray, look: WorldSettings) -> Worlds:
+def _drawn(
+    objects: np.ndarray, places: np.ndarray, keys: np.ndarray, look: WorldSettings
+) -> Worlds:
     """`objects` is [N, 2, (colour, shape)]. They look as the training scenes' do."""
     color, shape = objects.astype(np.int8).transpose(2, 0, 1)
     draws = Draws(mix(keys), 12).uniform().reshape(-1, 6, 2).transpose(1, 0, 2)
     width, distortion, shade, rotation, *jitter = draws
     size = shapes.half_extents(
-        shape, np.interp(width, (0, 1), look.size) / 2, np.interp(distortion, (0, 1), look.distortion)
+        shape,
+        np.interp(width, (0, 1), look.size) / 2,
+        np.interp(distortion, (0, 1), look.distortion),
     )
     center = 0.5 + _OFFSETS[places][:, None] * np.array([[1], [-1]])
     center += _JITTER * (2 * np.stack(jitter, 2) - 1)

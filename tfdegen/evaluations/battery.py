@@ -81,10 +81,16 @@ class Battery(SceneEvaluation):
             (card,) = self._images(ability, np.array([place]))
             return list(map(rendering.png, card.reshape(-1, card.shape[1], *card.shape[1:])))
 
-        def items(asked: Iterable[Sequence[str]], said: Iterable[str], score: str, ability: str) -> list[Sample]:
+        def items(
+            asked: Iterable[Sequence[str]], said: Iterable[str], score: str, ability: str
+        ) -> list[Sample]:
             columns = zip(asked, said, answers[score].tolist(), strict=True)
             return [
-                Sample(" ".join(words), *rest, functools.partial(pictures, ability, place) if ability else list)
+                Sample(
+                    " ".join(words),
+                    *rest,
+                    functools.partial(pictures, ability, place) if ability else list,
+                )
                 for place, (words, *rest) in enumerate(columns)
             ]
 
@@ -108,7 +114,9 @@ class Battery(SceneEvaluation):
     def names(self) -> list[descriptions.Thing]:
         colors, shapes = self._objects.color[:, 0], self._objects.shape[:, 0]
         pairs = zip(colors, shapes, strict=True)
-        return [descriptions.Thing(COLOR_NAMES[color], SHAPE_NAMES[shape]) for color, shape in pairs]
+        return [
+            descriptions.Thing(COLOR_NAMES[color], SHAPE_NAMES[shape]) for color, shape in pairs
+        ]
 
     def _images(self, ability: str, places: np.ndarray) -> np.ndarray:
         """Those of `comprehend` are cards, with the choices one under another."""

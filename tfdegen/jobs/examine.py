@@ -107,7 +107,9 @@ def _results(
         answers.append(examination.answers(condition))
         row: Row = {"patient": name, "lesion": str(condition)}
         row |= measures.flatten(examination.estimates(answers[-1]))
-        rows.append(row | {"aphasia_type": battery.aphasia_type(row)} | ({"notes": notes} if notes else {}))
+        rows.append(
+            row | {"aphasia_type": battery.aphasia_type(row)} | ({"notes": notes} if notes else {})
+        )
     if len(rows) > 1:
         intact, *lesioned = map(signs.sittings, answers)
         for row, sittings in zip(rows[1:], lesioned, strict=True):

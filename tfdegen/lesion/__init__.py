@@ -4,11 +4,12 @@ from tfdegen.lesion.draws import Draws
 from tfdegen.lesion.kinds import KINDS, Kind, register
 from tfdegen.lesion.networks import lesioned
 from tfdegen.lesion.sites import Site
-from tfdegen.lesion.study import Series, Study, choose, read_study
+from tfdegen.lesion.study import SYNDROMES, Series, Study, as_flag, choose, read_study
 from tfdegen.lesion.value import Condition, Lesion, Lesions, Seed, with_sites
 
 __all__ = [
     "KINDS",
+    "SYNDROMES",
     "Condition",
     "Draws",
     "Kind",
@@ -18,6 +19,7 @@ __all__ = [
     "Series",
     "Site",
     "Study",
+    "as_flag",
     "choose",
     "lesioned",
     "read_study",

@@ -15,6 +15,15 @@ from tfdegen.lesion import sites as site_names
 from tfdegen.lesion.kinds import Kind, Schedule
 from tfdegen.lesion.value import Condition, Lesion, with_sites
 
+# The files in `experiments/syndromes`, which are for the clinic's speaker.
+SYNDROMES = {
+    "broca": "Halting speech that drops the small words. Understands words, but not their order.",
+    "wernicke": "Fluent speech with wrong and empty words. Understands and repeats poorly.",
+    "conduction": "Speaks fluently and understands, but cannot say back what was just heard.",
+    "anomic": "Speaks fluently, understands and repeats, but cannot find names.",
+    "alzheimer": "Meanings fade: short, vague speech with more pronouns. Still repeats well.",
+}
+
 
 @dataclasses.dataclass(frozen=True)
 class Series(schema.Settings):
@@ -130,7 +139,7 @@ def read_study(name_or_path: str | Path) -> Study:
 
 
 def choose(lesions: Sequence[str], inference_dropout: float | None, seed: int | None) -> Condition:
-    """From flags. Each of `lesions` is a YAML file or, inline, `kind=noise,strength=0.5`."""
+    """From flags. Each of `lesions` is a bundled name, a YAML file, or `kind=noise,strength=1`."""
     if lesions and inference_dropout is not None:
         raise UserError("give --lesion or --inference_dropout, not both")
     documents = [each for text in lesions for each in _documents(text)]
@@ -139,11 +148,24 @@ def choose(lesions: Sequence[str], inference_dropout: float | None, seed: int | 
     return Condition.of(schema.build(Lesion, each | patient, source) for each, source in documents)
 
 
+def as_flag(lesion: Lesion) -> str:
+    """The text from which `choose` makes this lesion, if it names no units.
+
+    >>> as_flag(Lesion("noise", 0.5, "features", seed=3))
+    'kind=noise,site=features,strength=0.5,seed=3'
+    """
+    text = f"kind={lesion.kind},site={lesion.site},strength={lesion.strength}"
+    if lesion.schedule != lesion.definition.schedules[0]:
+        text += f",schedule={lesion.schedule}"
+    return text + (f",seed={lesion.seed}" if lesion.seed else "")
+
+
 def _documents(text: str) -> list[tuple[dict[str, Any], str]]:
     """A file holds one lesion's keys, or several lesions in a list named `lesions`."""
-    if not (Path(text).is_file() or text.endswith((".yaml", ".yml"))):
+    is_file = Path(text).is_file()
+    if not is_file and re.search("[=:]", text) and not text.endswith((".yaml", ".yml")):
         return [(schema.parse_yaml(f"{{{_as_yaml(text)}}}", "--lesion"), "--lesion")]
-    document = schema.read_yaml(text)
+    document = schema.read_yaml(text, *[] if is_file else ["syndromes"])
     listed = document["lesions"] if set(document) == {"lesions"} else [document]
     if not isinstance(listed, list) or not all(isinstance(each, dict) for each in listed):
         raise UserError(f"{text}: `lesions` must be a list, with each lesion's keys")

@@ -146,7 +146,11 @@ class Speaker(Network):
         both = is_present(topics) & is_present(others)
         place *= (place_clarity * tf.cast(both, tf.float32))[..., None]
         things, places = tf.split(self.concepts.kernel, [ATTRIBUTES, _PLACES])
-        parts = (topics[..., :ATTRIBUTES], things), (place, places), (others[..., :ATTRIBUTES], things)
+        parts = (
+            (topics[..., :ATTRIBUTES], things),
+            (place, places),
+            (others[..., :ATTRIBUTES], things),
+        )
         concepts = tf.stack([tf.tensordot(*part, 1) for part in parts], -2)
         return each_at("meaning", concepts, hooks)
 

@@ -92,7 +92,9 @@ def _renamed(table: Table, names: Sequence[str]) -> Table:
 
 def _concept_table(rows: Sequence[Row]) -> Table:
     table = tables.build(rows, _PATIENT, [f"concepts_{score}" for score in CONCEPT_SCORES])
-    verdicts = [("yes" if row["signs"]["omits"] else "no") if "signs" in row else "" for row in rows]
+    verdicts = [
+        ("yes" if row["signs"]["omits"] else "no") if "signs" in row else "" for row in rows
+    ]
     lines = [[*line, Cell(verdict)] for line, verdict in zip(table.rows, verdicts, strict=True)]
     for name, real in ("145 healthy people", signs.HEALTHY), ("238 with aphasia", signs.APHASIA):
         shares = [f"{real[score]:.3f}" for score in CONCEPT_SCORES]
@@ -114,7 +116,9 @@ def _direction_table(rows: Sequence[Row]) -> Table:
         + [Cell(f"{row['signs']['alzheimer_directions']} of {len(signs.ALZHEIMER)}")]
         for row in rows
     ]
-    lines.append(list(map(Cell, ["People with Alzheimer's", *("–↑↓"[n] for n in expected.values()), ""])))
+    lines.append(
+        list(map(Cell, ["People with Alzheimer's", *("–↑↓"[n] for n in expected.values()), ""]))
+    )
     labels = [MEASURES.get(name, describe(name)).label for name in expected]
     return Table(["Patient", *labels, "Directions shown"], lines, 1)
 
@@ -125,15 +129,19 @@ def _profiles(rows: Sequence[Row], *, medium: figures.Medium) -> Figure:
     lines = -(-len(rows) // columns)
     size = min(medium.width, 4.0 * columns + 1), lines * medium.line * 8
     figure = Figure(figsize=size, layout="constrained")
-    labels = [describe(score).label for score in SCORES]
+    labels, places = [describe(score).label for score in SCORES], range(len(SCORES))
     for number, row in enumerate(rows):
         axes = figure.add_subplot(lines, columns, number + 1)
-        value, low, high = np.array([[row[s + end] for s in SCORES] for end in ("", "_low", "_high")])
+        value, low, high = np.array(
+            [[row[s + end] for s in SCORES] for end in ("", "_low", "_high")]
+        )
         errors = np.maximum([value - low, high - value], 0)
-        axes.barh(labels, value, 0.7, xerr=errors, color=figures.style(number)[0], error_kw={"lw": 1})
+        axes.barh(
+            places, value, 0.7, xerr=errors, color=figures.style(number)[0], error_kw={"lw": 1}
+        )
         figures.dress(axes, tables.label(row["patient"]), medium)
         axes.set(xlim=(0, 1), ylim=(len(labels) - 0.5, -0.5))
-        axes.set_yticks(range(len(labels)), labels if not number % columns else [])
+        axes.set_yticks(places, labels if not number % columns else [])
         axes.grid(axis="y", visible=False)
     return figure
 

@@ -48,7 +48,7 @@ def sittings(answers: Answers) -> list[Row]:
 
 
 def signs(lesioned: list[Row], intact: list[Row]) -> dict[str, Any]:
-    """Compares two speakers' `sittings`. A change counts if Welch's test, by Holm's method, finds it.
+    """Compares two speakers' `sittings`, by Welch's test with Holm's correction.
 
     Returns:
         `changes`: each measure's difference, and whether it is significant. `omits`: whether it

@@ -253,7 +253,7 @@ class Run:
     def curves(self) -> Path:
         return self.folder / CURVES
 
-    def naming_grid(self, identity: str) -> Path:
+    def fitting_grid(self, identity: str) -> Path:
         """Where `fit` keeps simulated responses. They can be deleted at any time."""
         return self.folder / "grids" / f"{identity[:32]}.npz"
 

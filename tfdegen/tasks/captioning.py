@@ -24,7 +24,7 @@ from tfdegen.images import encoders
 from tfdegen.images.decoding import fingerprint
 from tfdegen.nn.captioner import Captioner
 from tfdegen.store.runs import Run
-from tfdegen.tasks.decoder import CaptionerTask
+from tfdegen.tasks.decoder import CaptionerTask, DecoderTask
 from tfdegen.tasks.serving import Endpoints, Serving, endpoint
 from tfdegen.tasks.task import Tensors
 
@@ -40,7 +40,7 @@ class _Captions:
     starts: np.ndarray
 
 
-class Captioning(CaptionerTask):
+class Captioning(DecoderTask, CaptionerTask):
     config: TextConfig
 
     def __init__(self, run: Run) -> None:

@@ -95,8 +95,11 @@ class DecoderTask(Task):
         return {"surprisal": surprisal, "predicted": lengths}
 
 
-class CaptionerTask(DecoderTask):
-    """A captioner that can be shown image files."""
+class CaptionerTask(Task):
+    """A network that can be shown image files, and describes them."""
+
+    @abc.abstractmethod
+    def describe(self, stimuli: Tensors, hooks: Hooks, beam_size: int) -> dict[str, tf.Tensor]: ...
 
     @property
     @abc.abstractmethod

@@ -12,13 +12,13 @@ from tfdegen.lesion.hooks import Hooks
 from tfdegen.nn.captioner import Captioner
 from tfdegen.nn.vision import PooledVision
 from tfdegen.shapeworld.judging import breakdown
-from tfdegen.tasks.decoder import CaptionerTask
+from tfdegen.tasks.decoder import CaptionerTask, DecoderTask
 from tfdegen.tasks.scenes import SceneTask
 from tfdegen.tasks.task import Ability, Sight, Tensors
 from tfdegen.training.step import Totals
 
 
-class SceneCaptioning(SceneTask, CaptionerTask):
+class SceneCaptioning(SceneTask, DecoderTask, CaptionerTask):
     true_only = True
     config: SceneCaptioningConfig
 

@@ -26,6 +26,7 @@ from tfdegen.nn import perception, speaker
 from tfdegen.nn.speaker import NAME, OPEN, PLACE, Heard, Plan, Speaker
 from tfdegen.shapeworld import COLOR_NAMES, SHAPE_NAMES
 from tfdegen.shapeworld.generation.config import Appearance
+from tfdegen.tasks.decoder import CaptionerTask
 from tfdegen.tasks.scenes import SceneTask
 from tfdegen.tasks.task import Ability, Sight, Tensors, keyed
 from tfdegen.training.step import Totals
@@ -39,7 +40,7 @@ _VAGUE, _EXACT = 0.2, 0.8
 _FEW = 2
 
 
-class Speaking(SceneTask):
+class Speaking(SceneTask, CaptionerTask):
     true_only = True
     config: SpeakerConfig
     network: Speaker
@@ -108,7 +109,9 @@ class Speaking(SceneTask):
 
     def abilities(self) -> dict[str, Ability]:
         # Each keeps what it has seen of pictures of one size.
-        scenes, cards = (Sight(self.network.vision, functools.partial(self._find)) for _ in range(2))
+        scenes, cards = (
+            Sight(self.network.vision, functools.partial(self._find)) for _ in range(2)
+        )
         return {
             "describe": Ability(self.describe, chooses_words=True, sight=scenes),
             "name_object": Ability(self._name_object, chooses_words=True, sight=scenes),
@@ -122,7 +125,9 @@ class Speaking(SceneTask):
         return lambda pixels: {"images": pixels}, []
 
     def describe(self, stimuli: Tensors, hooks: Hooks, beam_size: int) -> dict[str, tf.Tensor]:
-        said = self.network.speak(self._description(self._objects(stimuli, hooks)[:, 0], hooks), hooks)
+        said = self.network.speak(
+            self._description(self._objects(stimuli, hooks)[:, 0], hooks), hooks
+        )
         text = tf.strings.reduce_join(self._spelled(said) + ".", 1, separator=" ")
         # A sentence of no words has no full stop.
         text = tf.strings.regex_replace(text, r"(^| )\.", "")
@@ -160,7 +165,9 @@ class Speaking(SceneTask):
         """The first object, and then where it is from each of the others."""
         count = objects.shape[1]
         others = tf.concat([tf.zeros_like(objects[:, :1]), objects[:, 1:]], 1)
-        messages = self.network.conceive(tf.repeat(objects[:, :1], count, 1), others, hooks, clarity)
+        messages = self.network.conceive(
+            tf.repeat(objects[:, :1], count, 1), others, hooks, clarity
+        )
         return self.network.plan([OPEN] + [PLACE] * (count - 1), messages, hooks)
 
     def _name(self, objects: tf.Tensor, hooks: Hooks) -> Plan:

@@ -15,7 +15,7 @@ from importlib import resources
 
 import numpy as np
 
-from tfdegen.fitting.profiles.grids import Grid
+from tfdegen.fitting.profiles.grids import ShareGrid
 from tfdegen.scoring.naming import ATTEMPTS
 
 # The values of s and p at which `dell.csv` holds the model's responses. Healthy is 0.04.
@@ -53,12 +53,12 @@ def simulate(pairs: np.ndarray, trials: int, seed: int = 0) -> np.ndarray:
 
 
 @functools.cache
-def grid() -> Grid:
+def grid() -> ShareGrid:
     """The stored result of `simulate` at `WEIGHTS`. The model never omits."""
     with (resources.files(__package__) / "dell.csv").open(encoding="utf-8") as file:
         shares = np.loadtxt(file, delimiter=",")[:, 2:]
     with_omissions = np.pad(shares, [(0, 0), (0, 1)]).reshape(len(WEIGHTS), len(WEIGHTS), -1)
-    return Grid(("s", "p"), (WEIGHTS, WEIGHTS), with_omissions)
+    return ShareGrid(("s", "p"), (WEIGHTS, WEIGHTS), with_omissions)
 
 
 class _Network:

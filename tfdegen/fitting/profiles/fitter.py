@@ -1,26 +1,21 @@
 """A run's grid of simulated responses, kept in its folder, and profiles' fits to it."""
 
-import contextlib
 import functools
-import sys
-import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tfdegen import plugins
 from tfdegen.errors import UserError
+from tfdegen.fitting import grids
 from tfdegen.fitting.profiles import rivals
-from tfdegen.fitting.profiles.grids import Fit, Grid, of_attempts
+from tfdegen.fitting.profiles.grids import Fit, ShareGrid, of_attempts
 from tfdegen.fitting.profiles.profile import Profile
-from tfdegen.formats import schema
-from tfdegen.lesion import Lesion
+from tfdegen.lesion import Condition, Lesion, as_flag, study
 from tfdegen.scoring import naming
 from tfdegen.scoring.naming import CATEGORIES
 from tfdegen.store import files
-from tfdegen.store.folder import digest
 from tfdegen.store.runs import Run
 
 if TYPE_CHECKING:
@@ -43,16 +38,12 @@ class Fitter:
         self.run, self.free = Run.open_trained(workdir), list(free)
         if self.run.config.task != "naming":
             raise UserError(
-                f"{workdir} is a run of '{self.run.config.task}'; give one of clinic/naming"
+                f"{workdir} is a run of '{self.run.config.task}'; give one of clinic/naming or "
+                "clinic/speaker"
             )
         if len({lesion.label for lesion in free}) < len(free):
             raise UserError("--free names one lesion twice; give each once")
-        for lesion in free:
-            if lesion.schedule == "patient" or lesion.units:
-                raise UserError(
-                    f"{lesion.label} does not grow with its strength, so cannot be fitted; name no "
-                    "units, and give schedule=progressive in place of patient"
-                )
+        grids.require_growing(free)
 
     @functools.cached_property
     def model(self) -> "Model":
@@ -61,48 +52,25 @@ class Fitter:
         return models.load(self.run.folder)
 
     @functools.cached_property
-    def identity(self) -> str:
+    def identity(self) -> object:
         """Changes with the weights, the lesions, and the code and lists that make a grid."""
-        scoring = [
-            *sorted(Path(naming.__file__).parent.glob("*.*")),
-            Path(__file__).with_name("simulation.py"),
-        ]
-        return digest(
-            [
-                files.sha256(self.run.best_checkpoint),
-                schema.as_document(self.run.config),
-                [
-                    [each.label, each.seed, plugins.identity(each.definition.function)]
-                    for each in self.free
-                ],
-                [files.sha256(path) for path in scoring],
-            ]
-        )
+        scoring = sorted(Path(naming.__file__).parent.glob("*.*"))
+        code = list(map(files.sha256, [*scoring, Path(__file__).with_name("simulation.py")]))
+        return [grids.run_identity(self.run), study.identity([Condition.of(self.free)]), code]
 
     @functools.cached_property
-    def grid(self) -> Grid:
-        path = self.run.naming_grid(self.identity)
-        with contextlib.suppress(OSError, ValueError, EOFError, zipfile.BadZipFile):
-            return Grid.load(path)
-        from tfdegen.fitting.profiles import simulation
+    def grid(self) -> ShareGrid:
+        def simulate() -> ShareGrid:
+            from tfdegen.fitting.profiles import simulation
 
-        grid = simulation.simulate(self.model, self.free, simulation.TRIALS)
-        try:
-            with files.replacing(path) as temporary:
-                temporary.write_bytes(grid.to_bytes())
-        except OSError as error:
-            print(f"The grid was not kept for next time: {error}", file=sys.stderr)
-        return grid
+            return simulation.simulate(self.model, self.free, simulation.TRIALS)
+
+        return ShareGrid.kept(self.run, self.identity, simulate)
 
     def lesions(self, strengths: Sequence[float]) -> list[str]:
         """As `--lesion` takes them."""
-        texts = []
-        for lesion, strength in zip(self.free, strengths, strict=True):
-            text = f"kind={lesion.kind},site={lesion.site},strength={round(float(strength), 4)}"
-            if lesion.schedule != lesion.definition.schedules[0]:
-                text += f",schedule={lesion.schedule}"
-            texts.append(text + (f",seed={lesion.seed}" if lesion.seed else ""))
-        return texts
+        pairs = zip(self.free, strengths, strict=True)
+        return [as_flag(lesion.at(round(float(strength), 4))) for lesion, strength in pairs]
 
     def fit(self, profiles: Sequence[Profile]) -> dict[str, Any]:
         """Each profile's fit beside its rivals', under `patients`, and each model's `mean_rmsd`."""

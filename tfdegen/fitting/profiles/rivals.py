@@ -1,14 +1,13 @@
 """The simpler accounts of a naming profile, against which a network's fit must be read."""
 
-import collections
 from collections.abc import Sequence
 
 import numpy as np
 
+from tfdegen.fitting.components import Components
 from tfdegen.fitting.profiles import dell
 from tfdegen.fitting.profiles.grids import Fit, of_attempts
 from tfdegen.fitting.profiles.profile import Profile
-from tfdegen.scoring.naming import ATTEMPTS
 
 _COMPONENTS = 2
 
@@ -30,17 +29,12 @@ class OtherPatients:
     """
 
     def __init__(self, profiles: Sequence[Profile]) -> None:
-        # Sums of outer products, from which one patient's can be taken away in constant time.
-        self._moments: dict[str, np.ndarray] = collections.defaultdict(self._zeros)
-        for profile in profiles:
-            if profile.attempted:
-                row = np.append(of_attempts(profile.shares), 1)
-                self._moments[profile.patient] += np.outer(row, row)
-        self._total = sum(self._moments.values(), self._zeros())
+        attempting = (each for each in profiles if each.attempted)
+        self._table = Components((each.patient, of_attempts(each.shares)) for each in attempting)
 
     def accuracy_alone(self, profile: Profile) -> np.ndarray | None:
         """The patient's accuracy, with the others' mix of errors. None if they made none."""
-        errors = self._without(profile)[-1, 1:-1]
+        errors = self._table.sums(profile.patient)[1:]
         if errors.sum() < 1e-9:
             return None
         correct = profile.shares[0]
@@ -48,19 +42,5 @@ class OtherPatients:
 
     def principal_components(self, profile: Profile) -> np.ndarray | None:
         """The nearest point on the plane of the others' first two. None if they span no plane."""
-        moments = self._without(profile)
-        count = round(moments[-1, -1])
-        if count <= _COMPONENTS:
-            return None
-        mean = moments[-1, :-1] / count
-        plane = np.linalg.eigh(moments[:-1, :-1] / count - np.outer(mean, mean))[1][
-            :, -_COMPONENTS:
-        ]
-        return (mean + plane @ plane.T @ (of_attempts(profile.shares) - mean)) * profile.attempted
-
-    def _without(self, profile: Profile) -> np.ndarray:
-        return self._total - self._moments.get(profile.patient, 0)
-
-    @staticmethod
-    def _zeros() -> np.ndarray:
-        return np.zeros((len(ATTEMPTS) + 1,) * 2)
+        nearest = self._table.nearest(profile.patient, of_attempts(profile.shares), _COMPONENTS)
+        return None if nearest is None else nearest * profile.attempted

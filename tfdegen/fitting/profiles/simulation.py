@@ -13,7 +13,7 @@ import numpy as np
 from tfdegen import progress
 from tfdegen.data import nouns
 from tfdegen.errors import UserError
-from tfdegen.fitting.profiles.grids import Grid
+from tfdegen.fitting.profiles.grids import ShareGrid
 from tfdegen.lesion import Lesion, sites
 from tfdegen.models import Model
 from tfdegen.scoring.naming import CATEGORIES, lexicon, scorer
@@ -31,7 +31,7 @@ TRIALS, _OTHER_TRIALS = 64, 4
 _SILENCE, _NONWORD = CATEGORIES.index("omission"), CATEGORIES.index("nonword")
 
 
-def simulate(model: Model, lesions: Sequence[Lesion], trials: int) -> Grid:
+def simulate(model: Model, lesions: Sequence[Lesion], trials: int) -> ShareGrid:
     """Runs the 175 test words, from their meanings.
 
     Args:
@@ -76,7 +76,7 @@ def simulate(model: Model, lesions: Sequence[Lesion], trials: int) -> Grid:
         tables = (results[stage, tuple(cell[n] for n in axes)] for stage, axes in touching.items())
         found = categorize(test.follow(*tables))
         shares[cell] = np.bincount(found, minlength=len(CATEGORIES)) / len(found)
-    return Grid(tuple(lesion.label for lesion in lesions), tuple(levels), shares)
+    return ShareGrid(tuple(lesion.label for lesion in lesions), tuple(levels), shares)
 
 
 class _Test:
