@@ -30,10 +30,10 @@ class Block:
         return self.text.replace(old, new)
 
     def commands(self, shortened=False):
-        """Each call of one of our programs, as words."""
+        """Each call of one of our programs, as words. Those in a shell's loop are left out."""
         text = self.shortened() if shortened else self.text
         lines = text.replace("\\\n", " ").splitlines() if self.language == "sh" else []
-        ours = [line for line in lines if line.strip().partition(" ")[0] in PROGRAMS]
+        ours = [line for line in lines if line.partition(" ")[0] in PROGRAMS]
         return [shlex.split(line, comments=True) for line in ours]
 
 

@@ -84,7 +84,8 @@ def test_every_kind_of_lesion_is_explained():
 def write_transcripts(folder):
     folder.mkdir()
     for number in range(3):
-        write_chat(folder / f"{number}.cha", [Utterance(" ".join(SAID[number:]), picture="Cat")])
+        said = [Utterance(" ".join(SAID[number:]), picture="Cat")]
+        write_chat(folder / f"{number}.cha", said, lesion="intact")
 
 
 def write_tables():
