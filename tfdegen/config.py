@@ -14,6 +14,7 @@ from tfdegen.lesion import Condition, Lesion, Seed
 Count = Annotated[int, Field(ge=1)]
 Rate = Annotated[float, Field(ge=0, lt=1)]
 Amount = Annotated[float, Field(ge=0)]
+Fusion = Literal["product", "film", "relation", "attention", "cells", "counts", "slots"]
 _NOTHING = schema.Settings()
 
 
@@ -130,6 +131,10 @@ class SceneDecoder(Decoder, Vision):
 class Agreement(Words, Vision):
     """An agreement network. The defaults are the original's."""
 
+    # `original` is three stages of convolution and pooling, and `small` four strided convolutions
+    # with batch normalisation. `slots` finds the objects and describes each; it learns that from
+    # `object_loss`. `none` is for a baseline that sees nothing.
+    vision: Literal["original", "small", "slots", "none"] = "original"  # type: ignore[assignment]
     cell: Literal["gru", "lstm"] = "lstm"
     units: Count = 64
     embedding_size: Count = 32
@@ -137,7 +142,10 @@ class Agreement(Words, Vision):
     language: Literal["recurrent", "bag_of_words", "none"] = "recurrent"
     # How image and caption are joined: by `product` (the paper's), `film`, `relation`, stacked
     # `attention`, a test of each of the grid's `cells`, or `counts` of the cells that pass.
-    fusion: Literal["product", "film", "relation", "attention", "cells", "counts"] = "product"
+    # `slots` passes messages among the objects that `vision: slots` finds.
+    fusion: Fusion = "product"
+    # The most objects that `vision: slots` can see at once.
+    slots: Annotated[int, Field(ge=2, le=40)] = 6
     # The size of the layer before the verdict.
     hidden_units: Count = 512
     # Dropout in training at the site `output`.
@@ -149,6 +157,13 @@ class Agreement(Words, Vision):
             raise ValueError("vision and language cannot both be none")
         if "none" in (self.vision, self.language) and self.fusion != "product":
             raise ValueError(f"fusion '{self.fusion}' needs both vision and language")
+        if "slots" in (self.vision, self.fusion) and not (
+            self.vision == self.fusion and self.language == "recurrent" and self.object_loss
+        ):
+            raise ValueError(
+                "slots need vision: slots, fusion: slots, language: recurrent and an object_loss "
+                "above 0"
+            )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -253,6 +268,12 @@ class Scenes(schema.Settings):
     dataset: str = "multishape"
     # Train on this many captions for each pass through the CNN.
     captions_per_image: Count = 1
+    # Whether those come in twos: a true caption, and the false one that was made with it.
+    both_labels: bool = False
+
+    def __post_init__(self) -> None:
+        if self.both_labels and self.captions_per_image % 2:
+            raise ValueError("both_labels needs an even captions_per_image")
 
 
 @dataclasses.dataclass(frozen=True)

@@ -126,7 +126,8 @@ def holds(predicate, entity, entities):
         )
     for words, related in RELATION.items():
         if predicate.startswith(words + " "):
-            return any(related(entity, other) for other in kind(predicate[len(words) :], others))
+            named = phrase(predicate[len(words) + 1 :], entities)
+            return any(related(entity, other) for other in named if other is not entity)
     return bool(kind(predicate, [entity]))
 
 

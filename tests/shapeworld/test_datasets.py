@@ -5,6 +5,7 @@ import pickle
 import re
 import subprocess
 import sys
+import zlib
 
 import numpy as np
 import pytest
@@ -15,6 +16,8 @@ from tfdegen import shapeworld
 from tfdegen.errors import UserError
 from tfdegen.formats import schema
 from tfdegen.shapeworld import Dataset, neighbors, split_words
+from tfdegen.shapeworld.generation import sampling
+from tfdegen.shapeworld.world.draws import Draws
 
 BUNDLED = sorted(path.stem for path in (schema.BUNDLED / "datasets").glob("*.yaml"))
 load = functools.cache(Dataset.load)
@@ -80,6 +83,56 @@ def test_an_example_depends_only_on_its_seed_split_and_index(name):
     assert np.array_equal(
         dataset.batch([9], seed=5, captions_per_image=4).captions[0], many.captions[9]
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "checksum", "light"),
+    [
+        ("relational", 3727408893, 27957789),
+        ("selection", 2903695562, 28180889),
+        ("quantification", 1362015463, 28713985),
+        ("logical", 1984808504, 27373944),
+    ],
+)
+def test_a_seed_gives_the_examples_that_it_always_has(name, checksum, light):
+    batch = load(name).batch(range(100))
+    columns = batch.captions, batch.labels, batch.worlds.combination
+    assert zlib.crc32(repr(tuple(each.tolist() for each in columns)).encode()) == checksum
+    # Another processor may round a few pixels the other way.
+    assert batch.images.sum() == pytest.approx(light, abs=50)
+
+
+@pytest.mark.parametrize("name", ["multishape", "most"])
+def test_both_labels_follow_each_caption_with_its_opposite(name):
+    single = load(name).batch(range(60), captions_per_image=2)
+    both = load(name).batch(range(60), captions_per_image=4, both_labels=True)
+    assert np.array_equal(both.captions[:, ::2], single.captions)
+    assert np.array_equal(both.labels[:, 1::2], ~single.labels)
+    truth = shapeworld.evaluate(both.trees.ravel().tolist(), both.worlds[np.arange(60).repeat(4)])
+    assert np.array_equal(truth, 2 * both.labels.ravel() - 1)
+    with pytest.raises(UserError, match="both_labels needs a false caption"):
+        load(name).batch([0], captions_per_image=2, both_labels=True, true_only=True)
+
+
+def test_a_twin_differs_in_one_object_and_is_as_likely_as_its_world():
+    config, draws = load("everything").config, Draws.seeded(0, "", np.arange(4000))
+    counts = 1 + draws.below(6)
+    worlds = sampling.sample_worlds(config, counts, counts < 0, draws.child("first"), 100)
+    twins = sampling.sample_worlds(config, counts, counts < 0, draws.child("twin"), 100, worlds)
+    last = np.arange(6) == counts[:, None] - 1
+    assert np.array_equal((worlds.center != twins.center).any(axis=2), last)
+    assert np.array_equal(worlds.combination[~last], twins.combination[~last])
+    assert sampling.is_legal(config.worlds, twins).all()
+    repeats = [
+        np.mean((each.shape[last] == each.shape[:, 0])[counts > 1]) for each in (worlds, twins)
+    ]
+    assert repeats[0] == pytest.approx(repeats[1], abs=0.04)
+
+
+def test_the_withheld_split_leaves_out_constructions_that_cannot_name_its_object():
+    weights = "captions.constructions={selected_degree: 1, existential: 1}"
+    batch = changed("everything", weights).batch(range(20), split="withheld")
+    assert all("red triangle" in caption for caption in batch.captions)
 
 
 def test_another_process_gives_the_same_examples_without_tensorflow():
@@ -181,7 +234,7 @@ def test_scenes_are_described_truly_and_in_full():
     assert_labelled_rightly(vague)
 
 
-@pytest.mark.parametrize("name", ["multishape", "spatial", "quantification"])
+@pytest.mark.parametrize("name", ["multishape", "spatial", "quantification", "everything"])
 def test_neither_the_caption_nor_the_world_gives_the_label_away(name):
     # Four standard errors at this size; benchmarks.balance runs 20,000 of every data set.
     for score in balance.measure(load(name), count=4000).values():

@@ -104,11 +104,16 @@ class FreshScenes(SceneData):
     """No training example is seen twice."""
 
     def __init__(
-        self, dataset: shapeworld.Dataset, true_only: bool, seed: int = 0, captions: int = 1
+        self,
+        dataset: shapeworld.Dataset,
+        true_only: bool,
+        seed: int = 0,
+        captions: int = 1,
+        both_labels: bool = False,
     ) -> None:
-        """`seed` and the number of `captions` for each scene are those of the training stream."""
+        """The last three are those of the training stream, as `Dataset.batch` takes them."""
         self.name, self.dataset, self.true_only = "this data set", dataset, true_only
-        self._seed, self._captions = seed, captions
+        self._stream = seed, captions, both_labels
         self._training_block = functools.lru_cache(2)(self._generate)
         self._held_out_block = functools.lru_cache(12)(self._generate)
 
@@ -125,15 +130,17 @@ class FreshScenes(SceneData):
     def stream(self, positions: np.ndarray) -> Examples:
         return _from_blocks(
             positions,
-            lambda block: self._training_block("train", block, self._seed, self._captions),
+            lambda block: self._training_block("train", block, *self._stream),
         )
 
     def take(self, split: str, rows: np.ndarray) -> Examples:
         return _from_blocks(
-            rows, lambda block: self._held_out_block(split, block, _HELD_OUT_SEED, 1)
+            rows, lambda block: self._held_out_block(split, block, _HELD_OUT_SEED, 1, False)
         )
 
-    def _generate(self, split: str, block: int, seed: int, captions: int) -> Examples:
+    def _generate(
+        self, split: str, block: int, seed: int, captions: int, both_labels: bool
+    ) -> Examples:
         indices = np.arange(block * _BLOCK, (block + 1) * _BLOCK)
         return Examples.of(
             self.dataset.batch(
@@ -142,6 +149,7 @@ class FreshScenes(SceneData):
                 split=split,
                 captions_per_image=captions,
                 true_only=self.true_only,
+                both_labels=both_labels,
             )
         )
 

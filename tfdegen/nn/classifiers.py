@@ -7,7 +7,9 @@ from tfdegen.lesion import Site
 from tfdegen.lesion.hooks import Hooks
 from tfdegen.nn.fusion import FUSIONS
 from tfdegen.nn.network import Network, dense, matrices
+from tfdegen.nn.reasoning import Reasoner
 from tfdegen.nn.recurrence import Embedding, Packing, Recurrence
+from tfdegen.nn.slots import Slots, SlotVision
 from tfdegen.nn.vision import Vision
 from tfdegen.shapeworld import COLOR_NAMES, SHAPE_NAMES
 
@@ -48,6 +50,12 @@ class AgreementNetwork(Network):
     def training_dropouts(self) -> dict[str, float]:
         return {"output": self.model.output_dropout}
 
+    def judge(
+        self, grid: tf.Tensor | None, tokens: tf.Tensor, hooks: Hooks
+    ) -> tuple[tf.Tensor, tf.Tensor | None]:
+        """The `logits`, and what the side loss reads."""
+        return self.logits(grid, tokens, hooks), grid
+
     def logits(self, grid: tf.Tensor | None, tokens: tf.Tensor, hooks: Hooks) -> tf.Tensor:
         """The grid of N pictures and their captions [N, K, T] to [N, K]."""
         count = tf.shape(tokens)[1]
@@ -77,9 +85,49 @@ class AgreementNetwork(Network):
         projected = self.recurrence.project(words, hooks, packing.rows, packing.steps)
         states = [tf.zeros([count, size]) for size in self.recurrence.cell.state_size]
         hidden = self.recurrence.unroll(projected, states, packing, hooks)
-        is_last = packing.steps == tf.gather(lengths, packing.rows) - 1
-        # A segment of -1 is left out.
-        return tf.math.unsorted_segment_sum(hidden, tf.where(is_last, packing.rows, -1), count)
+        return _at_last_words(hidden, packing, lengths)
+
+
+class SlotNetwork(Network):
+    """Finds the objects, and reasons about them: see `nn.slots` and `nn.reasoning`."""
+
+    def __init__(self, model: config.Agreement, words: int, resolution: int) -> None:
+        super().__init__(name="agreement")
+        self.model = model
+        self.vision = SlotVision(model, resolution)
+        self.recurrence = Recurrence(words, model)
+        self.embedding = self.recurrence.embedding
+        self.reasoner = Reasoner(model.slots, model.embedding_size, model.units)
+        self.hidden = dense("hidden", self.reasoner.outputs, model.hidden_units, activation="relu")
+        self.verdict = dense("verdict", model.hidden_units, 1)
+
+    def sites(self) -> dict[str, Site]:
+        return {
+            **self.vision.sites(),
+            "embedding": Site(self.model.embedding_size, matrices(self.embedding)),
+            "state": Site(self.model.units, matrices(self.recurrence.cell)),
+            **self.reasoner.sites(),
+            "output": Site(self.hidden.units, matrices(self.hidden, self.verdict)),
+        }
+
+    def training_dropouts(self) -> dict[str, float]:
+        return {"output": self.model.output_dropout}
+
+    def judge(self, grid: tf.Tensor, tokens: tf.Tensor, hooks: Hooks) -> tuple[tf.Tensor, Slots]:
+        """As `AgreementNetwork.judge`."""
+        count = tf.shape(tokens)[1]
+        firsts = tf.range(tf.shape(grid)[0]) * count
+        seen = self.vision.describe(_damaged(grid, hooks, firsts), hooks, firsts)
+        tokens = tf.reshape(tokens, [-1, tf.shape(tokens)[2]])
+        lengths = tf.math.count_nonzero(tokens, 1, dtype=tf.int32)
+        packing, cell = Packing.of(lengths), self.recurrence.cell
+        vectors = self.embedding.look_up(packing.pack(tokens))
+        vectors = hooks("embedding", vectors, packing.rows, packing.steps)
+        zeros = [tf.zeros([tf.size(lengths), size]) for size in cell.state_size]
+        states = self.recurrence.unroll(cell.project(vectors), zeros, packing, hooks)
+        captions = _at_last_words(states, packing, lengths)
+        joined = self.reasoner.judge(seen, vectors, states, captions, packing, hooks)
+        return tf.reshape(self.verdict(hooks("output", self.hidden(joined))), [-1, count]), seen
 
 
 class Recognizer(Network):
@@ -95,6 +143,13 @@ class Recognizer(Network):
 
     def logits(self, grid: tf.Tensor, hooks: Hooks) -> tf.Tensor:
         return self.classifier(_flat(_damaged(grid, hooks, None)))
+
+
+def _at_last_words(states: tf.Tensor, packing: Packing, lengths: tf.Tensor) -> tf.Tensor:
+    is_last = packing.steps == tf.gather(lengths, packing.rows) - 1
+    # A segment of -1 is left out.
+    segments = tf.where(is_last, packing.rows, -1)
+    return tf.math.unsorted_segment_sum(states, segments, tf.size(lengths))
 
 
 def _grid_site(vision: Vision) -> Site:

@@ -2,15 +2,18 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import tensorflow as tf
 
 from tfdegen.config import AgreementConfig
+from tfdegen.data.scenes import Examples
 from tfdegen.data.splits import Batch
 from tfdegen.errors import UserError
 from tfdegen.images.decoding import decode_batch, fingerprint
 from tfdegen.lesion import draws
 from tfdegen.lesion.hooks import Hooks
-from tfdegen.nn.classifiers import AgreementNetwork
+from tfdegen.nn import slots
+from tfdegen.nn.classifiers import AgreementNetwork, SlotNetwork
 from tfdegen.shapeworld.judging import breakdown
 from tfdegen.tasks.decoder import load_word_vectors
 from tfdegen.tasks.scenes import SceneTask
@@ -24,14 +27,22 @@ _WORDS_READ = 100
 
 class Agreement(SceneTask):
     config: AgreementConfig
-    network: AgreementNetwork
+    network: AgreementNetwork | SlotNetwork
 
     def watched_splits(self) -> Sequence[str]:
         rephrased = self.dataset.config.withheld.phrasings and "test" in self.data.splits()
         return list(dict.fromkeys([*super().watched_splits(), *(["test"] if rephrased else [])]))
 
-    def build_network(self) -> AgreementNetwork:
-        return AgreementNetwork(self.config.model, len(self.vocabulary.words), self.image_size)
+    def build_network(self) -> AgreementNetwork | SlotNetwork:
+        model, words = self.config.model, len(self.vocabulary.words)
+        if model.vision != "slots":
+            return AgreementNetwork(model, words, self.image_size)
+        if not self.dataset.max_objects <= model.slots <= (self.image_size // 4) ** 2:
+            raise UserError(
+                f"model.slots must be from the {self.dataset.max_objects} objects of a scene to "
+                f"one for each 16 pixels, not {model.slots}; change it, or the data set's worlds"
+            )
+        return SlotNetwork(model, words, self.image_size)
 
     def initialize(self) -> None:
         super().initialize()
@@ -40,19 +51,20 @@ class Agreement(SceneTask):
 
     def losses(self, batch: Tensors, hooks: Hooks, training: bool) -> Totals:
         grid = self._see(batch["images"], training)
-        logits = self.network.logits(grid, batch["tokens"], hooks)
+        logits, seen = self.network.judge(grid, batch["tokens"], hooks)
         losses = tf.nn.sigmoid_cross_entropy_with_logits(
             tf.cast(batch["labels"], tf.float32), logits
         )
         right, count = tf.math.count_nonzero((logits > 0) == batch["labels"]), tf.size(logits)
         totals = {"loss": (tf.reduce_sum(losses), count), "accuracy": (right, count)}
-        return self.with_object_loss(totals, grid, batch, training)
+        return self.with_object_loss(totals, seen, batch, training)
 
     def abilities(self) -> dict[str, Ability]:
         return {"agree": Ability(self._agree, self._prepare)}
 
     def _agree(self, stimuli: Tensors, hooks: Hooks, beam_size: int) -> dict[str, tf.Tensor]:
-        logits = self.network.logits(self._see(stimuli["images"], False), stimuli["tokens"], hooks)
+        grid = self._see(stimuli["images"], False)
+        logits, _ = self.network.judge(grid, stimuli["tokens"], hooks)
         return {"agreement": tf.sigmoid(logits[:, 0])}
 
     def endpoints(self, serving: Serving) -> Endpoints:
@@ -77,6 +89,15 @@ class Agreement(SceneTask):
         words = [breakdown.free_words(sentence) for sentence in sentences]
         tokens = self.vocabulary.encode(words, max(self.sentence_width, _WORDS_READ))[:, None]
         return {"images": pixels, "tokens": tokens, "keys": _keys(pixels, tokens).numpy()}
+
+    def _batch(self, examples: Examples, keys: np.ndarray) -> Batch:
+        record = slots.targets(examples.worlds) if self.config.model.vision == "slots" else {}
+        return {**super()._batch(examples, keys), **record}
+
+    def _object_loss(self, seen: tf.Tensor | slots.Slots, batch: Tensors) -> tf.Tensor:
+        if isinstance(self.network, SlotNetwork):
+            return self.network.vision.object_loss(seen, batch)
+        return super()._object_loss(seen, batch)
 
     def _see(self, pixels: tf.Tensor, training: bool) -> tf.Tensor | None:
         return self.network.vision.see(pixels, training) if self.network.vision else None

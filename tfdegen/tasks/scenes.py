@@ -46,8 +46,8 @@ class SceneTask(Task):
     @functools.cached_property
     def data(self) -> SceneData:
         if not self.run.data_dir:
-            captions = self.config.data.captions_per_image
-            return FreshScenes(self.dataset, self.true_only, self.config.seed, captions)
+            captions = self.config.data.captions_per_image, self.config.data.both_labels
+            return FreshScenes(self.dataset, self.true_only, self.config.seed, *captions)
         return StoredScenes(self.run.data_dir, self.true_only, self.config.seed, self._require_like)
 
     @functools.cached_property
@@ -105,34 +105,28 @@ class SceneTask(Task):
 
     def tokens(self, captions: np.ndarray) -> np.ndarray:
         """Sentences of any shape to tokens, with one more axis."""
-        joined = b"".join(map(self._sentence_tokens, captions.ravel().tolist()))
-        return np.frombuffer(joined, np.int32).reshape(*captions.shape, -1)
+        # A closed language repeats its sentences.
+        numbers: dict[str, int] = {}
+        rows = [numbers.setdefault(each, len(numbers)) for each in captions.ravel().tolist()]
+        tokens = self.vocabulary.encode(map(breakdown.free_words, numbers), self.sentence_width)
+        return tokens[rows].reshape(*captions.shape, -1)
 
-    def with_object_loss(
-        self, totals: Totals, grid: tf.Tensor, batch: Tensors, training: bool
-    ) -> Totals:
+    def with_object_loss(self, totals: Totals, seen: Any, batch: Tensors, training: bool) -> Totals:
         """Adds the side loss in training, so that validation compares like with like."""
         weight = self.config.model.object_loss
         if not (weight and training):
             return totals
-        vision: Vision = self.network.vision
-        side = vision.object_loss(grid, batch["centres"], batch["shapes"], batch["colors"])
+        side = self._object_loss(seen, batch)
         main, count = totals["loss"]
         captions = tf.cast(tf.shape(batch["tokens"])[1], tf.float32)
         return totals | {
             "loss": (main + weight * captions * side, count),
-            "object_loss": (side, tf.shape(grid)[0]),
+            "object_loss": (side, tf.shape(batch["tokens"])[0]),
         }
 
-    @functools.cached_property
-    def _sentence_tokens(self) -> Any:
-        # A closed language repeats its sentences.
-        @functools.lru_cache(2**16)
-        def tokens(sentence: str) -> bytes:
-            words = breakdown.free_words(sentence)
-            return self.vocabulary.encode([words], self.sentence_width).tobytes()
-
-        return tokens
+    def _object_loss(self, seen: Any, batch: Tensors) -> tf.Tensor:
+        vision: Vision = self.network.vision
+        return vision.object_loss(seen, batch["centres"], batch["shapes"], batch["colors"])
 
     def _require_like(self, split: str, other: shapeworld.Dataset) -> None:
         ours = self.dataset

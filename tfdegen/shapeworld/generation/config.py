@@ -148,6 +148,9 @@ class CaptionSettings(Settings):
     clauses: Weights = dataclasses.field(default_factory=lambda: {"existential": 1.0})
     # How often each kind of false caption is tried.
     false_captions: Weights = dataclasses.field(default_factory=lambda: {"second_world": 1.0})
+    # The world that some false captions are true of: `independent`, or a `twin` that differs in
+    # one object, which makes them nearly true.
+    second_world: Literal["independent", "twin"] = "independent"
     # How often a noun phrase leaves out its colour: "a square".
     omit_color: Rate = 0.0
     # How often it leaves out its shape: "a red shape".

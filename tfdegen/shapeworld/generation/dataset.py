@@ -20,18 +20,19 @@ from tfdegen.shapeworld.generation.proposals import CONSTRUCTION_NAMES
 from tfdegen.shapeworld.generation.search import CaptionSearch
 from tfdegen.shapeworld.language.paraphrase import MOST_ADDED_WORDS
 from tfdegen.shapeworld.meaning.edits import FALSE_KINDS
-from tfdegen.shapeworld.meaning.tree import Caption, build
+from tfdegen.shapeworld.meaning.tree import Caption, build, builder
+from tfdegen.shapeworld.world import rendering
 from tfdegen.shapeworld.world.draws import Array, Draws
 from tfdegen.shapeworld.world.shapes import SHAPE_NAMES
 from tfdegen.shapeworld.world.worlds import Worlds
 
 SPLITS = ("train", "validation", "test", "withheld")
 # Searching costs much the same for one example as for hundreds, so the iterator looks ahead.
-_PLANNED_AT_ONCE = 4096
+_PLANNED_AT_ONCE = 16_384
 # Runs and folders know their data by its document, so these keys are in it only if they are used.
 _OPTIONAL_KEYS = {
     "": ("appearance", "dots"),
-    "captions": ("language", "phrasings"),
+    "captions": ("second_world", "language", "phrasings"),
     "withheld": ("phrasings",),
 }
 
@@ -51,6 +52,10 @@ class Batch:
 
     def __len__(self) -> int:
         return len(self.indices)
+
+    def subset(self, rows: slice) -> "Batch":
+        """Some of the examples."""
+        return Batch(*(getattr(self, field.name)[rows] for field in dataclasses.fields(self)))
 
 
 class Dataset:
@@ -130,7 +135,7 @@ class Dataset:
         """The M of every batch's worlds, in every split."""
         return self.config.max_objects
 
-    @property
+    @functools.cached_property
     def max_words(self) -> int:
         """No caption has more words than this, as `split_words` counts them."""
         structures = self._search.structures.values()
@@ -147,6 +152,7 @@ class Dataset:
         split: str = "train",
         captions_per_image: int | None = None,
         true_only: bool = False,
+        both_labels: bool = False,
     ) -> Batch:
         """Any examples. Each call has a fixed cost, so ask for a thousand or more.
 
@@ -156,6 +162,7 @@ class Dataset:
             split: one of `splits`.
             captions_per_image: K, for captions [N, K] in place of [N].
             true_only: give no false caption.
+            both_labels: give each scene's captions in twos, a true one and its false one.
 
         Returns:
             The examples, in the order of `indices`.
@@ -163,7 +170,17 @@ class Dataset:
         numbers = np.asarray(indices, np.int64)
         if numbers.ndim != 1 or not len(numbers) or numbers.min() < 0:
             raise ValueError("indices must be a list of one or more numbers, none negative")
-        plan = self._plan(numbers, seed, split, captions_per_image, true_only)
+        if not both_labels:
+            plan = self._plan(numbers, seed, split, captions_per_image, true_only)
+        elif not captions_per_image or captions_per_image % 2:
+            raise ValueError("both_labels needs an even captions_per_image")
+        elif true_only or split == "withheld" or self.config.captions.paired:
+            raise UserError(
+                f"{self.source}: both_labels needs a false caption for each scene, which these "
+                "examples lack; turn it off"
+            )
+        else:
+            plan = self._plan(numbers, seed, split, captions_per_image // 2, False).both_labels()
         return self._finish(plan, numbers, seed, split, captions_per_image)
 
     def batches(
@@ -187,15 +204,16 @@ class Dataset:
         if batch_size < 1 or start < 0:
             raise ValueError("batch_size must be positive, and start must not be negative")
         step = batch_size * max(1, _PLANNED_AT_ONCE // batch_size)
+        drawn = batch_size * max(1, rendering.images_at_once(self.resolution) // batch_size)
         end = np.iinfo(np.int64).max if count is None else start + count
         for first in range(start, end, step):
             numbers = np.arange(first, min(first + step, end))
             plan = self._plan(numbers, seed, split, captions_per_image, true_only)
-            for offset in range(0, len(numbers), batch_size):
-                rows = slice(offset, offset + batch_size)
-                yield self._finish(
+            for rows in _slices(len(numbers), drawn):
+                ahead = self._finish(
                     plan.subset(rows), numbers[rows], seed, split, captions_per_image
                 )
+                yield from map(ahead.subset, _slices(len(ahead), batch_size))
 
     def _plan(
         self, indices: Array, seed: int, split: str, captions: int | None, true_only: bool
@@ -244,5 +262,9 @@ class Dataset:
         return draws.child(np.tile(np.arange(captions), len(indices)))
 
     def _tree_and_sentence(self, group: int, leaves: bytes) -> tuple[Caption, str]:
-        tree = build(self._search.structures[group], memoryview(leaves).cast("b"))
+        tree = builder(self._search.structures[group])(leaves)
         return tree, self.grammar.realize(tree)
+
+
+def _slices(count: int, size: int) -> Iterator[slice]:
+    return (slice(start, start + size) for start in range(0, count, size))

@@ -116,13 +116,15 @@ class DotPlanner:
         labels = (turns % 2 == 0) | self._true_only
         commoner = worlds.color[:, :1]
         other = sum(map(COLOR_NAMES.index, self._settings.colors)) - commoner
-        said = Is(0, Kind(np.where(labels, commoner, other)))
+        said = Is(0, Kind(np.where([labels, ~labels], commoner, other)))
         leaves = flatten(Proportion(Kind(), said, ANY, MOST))[1]
         recipe = [CONSTRUCTION_NAMES.index("proportion"), 0, 0]
+        shown, unshown = np.stack(np.broadcast_arrays(*leaves), axis=-1).astype(np.int8)
         return Plan(
             worlds,
             np.broadcast_to(recipe, (*labels.shape, 3)),
-            np.stack(np.broadcast_arrays(*leaves), axis=-1).astype(np.int8),
+            shown,
             labels,
             np.full(labels.shape, FALSE_KINDS.index("color")),
+            unshown,
         )

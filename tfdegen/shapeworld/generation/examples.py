@@ -1,5 +1,6 @@
 """Turns example numbers into worlds and captions, as numbers: no pixels and no words yet."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -31,9 +32,17 @@ class Plan(NamedTuple):
     leaves: Array  # [N, K, width]
     labels: Array  # bool [N, K]
     kinds: Array  # [N, K], an index into FALSE_KINDS
+    unshown: Array  # the leaves of the captions with the other labels
 
     def subset(self, rows: slice) -> "Plan":
         return Plan(self.worlds[rows], *(array[rows] for array in self[1:]))
+
+    def both_labels(self) -> "Plan":
+        """With 2K captions: each is followed by the one that the coin did not choose."""
+        plan = Plan(self.worlds, *(array.repeat(2, axis=1) for array in self[1:]))
+        plan.leaves[:, 1::2], plan.unshown[:, 1::2] = self.unshown, self.leaves
+        plan.labels[:, 1::2] = ~self.labels
+        return plan
 
 
 class Planner:
@@ -54,7 +63,7 @@ class Planner:
         sampling.sample_worlds(self._config, counts, counts < 0, draws, patience=_TRIAL_PATIENCE)
         recipes = self._search.possible_recipes
         draws = Draws.seeded(0, "trial", np.arange(len(recipes)))
-        self._first_captions(recipes, draws, _TRIAL_PATIENCE)
+        self._first_captions(recipes, draws, 1, _TRIAL_PATIENCE)
 
     def plan(self, indices: Array, seed: int, captions: int) -> Plan:
         """The first caption chooses the world, so asking for more captions changes neither."""
@@ -62,7 +71,7 @@ class Planner:
         paired = self._two_images and self._config.captions.paired
         draws = Draws.seeded(seed, self._split, indices // 2 if paired else indices)
         recipes = search.draw_recipes(draws.child("recipe"))
-        worlds, others, contrasts = self._first_captions(recipes, draws.child("world"))
+        worlds, others, contrasts = self._first_captions(recipes, draws.child("world"), captions)
         coins = draws.child("label").block(captions).T
         labels = (coins < 0.5) | self._true_only
         recipes = np.repeat(recipes[:, None], captions, axis=1)
@@ -74,26 +83,33 @@ class Planner:
         elif captions > 1:
             self._add_captions(worlds, others, recipes, contrasts, draws.child("more"))
         shows_true = labels[..., None] | self._two_images
-        leaves = np.where(shows_true, search.true_leaves(contrasts), search.false_leaves(contrasts))
-        return Plan(worlds, recipes, leaves, labels, contrasts[..., KIND])
+        true, false = search.true_leaves(contrasts), search.false_leaves(contrasts)
+        leaves, unshown = np.where(shows_true, [true, false], [false, true])
+        return Plan(worlds, recipes, leaves, labels, contrasts[..., KIND], unshown)
 
     def _first_captions(
-        self, recipes: Array, draws: Draws, patience: int = _PATIENCE
+        self, recipes: Array, draws: Draws, captions: int, patience: int = _PATIENCE
     ) -> tuple[Worlds, Worlds, Array]:
         """Worlds, second worlds and their contrasts. A world that allows none is drawn again."""
 
         def attempt(items: Array, numbers: Array) -> tuple[Array, list[Array]]:
             own, count = draws[items].child(numbers), len(items)
-            both, rows = self._two_worlds(own), np.arange(count)
-            cases = Cases(Scene(both, clear=True), rows, rows + count, recipes[items], own)
+            # Placing objects is slow, so second worlds are drawn only where they will be used.
+            if self._true_only or self._two_images or captions > 1:
+                needed = np.full(count, not self._true_only)
+            else:
+                needed = self._search.needs_second_world(recipes[items], own)
+            both, other_rows = self._two_worlds(own, np.flatnonzero(needed))
+            scenes = Scene(both, clear=True)
+            cases = Cases(scenes, np.arange(count), other_rows, recipes[items], own)
             found, contrasts = self._search.find(cases, self._true_only)
-            worlds, others = both[:count], both[count:]
+            worlds, others = both[:count], both.take(other_rows)
             if self._two_images:
                 legal, others = self._false_worlds(worlds, others, cases.recipes, contrasts)
                 found &= legal
             return found, [contrasts, *worlds.arrays(), *others.arrays()]
 
-        found, (contrasts, *arrays) = first_success(len(draws), attempt, patience, round_size=192)
+        found, (contrasts, *arrays) = first_success(len(draws), attempt, patience, round_size=768)
         if not found.all():
             recipe = recipes[~found][0]
             name, *clauses = (CONSTRUCTION_NAMES[number] for number in recipe)
@@ -106,13 +122,25 @@ class Planner:
         half = len(arrays) // 2
         return Worlds(*arrays[:half]), Worlds(*arrays[half:]), contrasts
 
-    def _two_worlds(self, draws: Draws) -> Worlds:
-        """The worlds, followed by the second worlds."""
-        both = Draws(np.concatenate([draws.child("first").keys, draws.child("second").keys]))
-        allowed = self._config.counts(self._split)
+    def _two_worlds(self, draws: Draws, seconds: Array) -> tuple[Worlds, Array]:
+        """The worlds, followed by second worlds for the rows in `seconds`; and the row of each
+        one's second world, which is its own if it has none."""
+        count, allowed = len(draws), self._config.counts(self._split)
+        keys = [draws.child("first").keys, draws[seconds].child("second").keys]
+        both, rows = Draws(np.concatenate(keys)), np.arange(count + len(seconds))
         counts = np.take(allowed, both.below(len(allowed)))
-        withheld = (np.arange(len(both)) < len(draws)) & self._withheld
-        return sampling.sample_worlds(self._config, counts, withheld, both, _PATIENCE)
+        withheld = (rows < count) & self._withheld
+        other_rows = rows[:count].copy()
+        other_rows[seconds] = rows[count:]
+        sample = functools.partial(sampling.sample_worlds, self._config, patience=_PATIENCE)
+        # A twin would share the withheld object.
+        if self._config.captions.second_world == "independent" or self._withheld:
+            return sample(counts, withheld, both), other_rows
+        worlds = sample(counts[:count], withheld[:count], both[rows[:count]])
+        twins = sample(
+            counts[seconds], withheld[seconds], both[rows[count:]], twins_of=worlds.take(seconds)
+        )
+        return Worlds.concatenate([worlds, twins]), other_rows
 
     def _false_worlds(
         self, worlds: Worlds, others: Worlds, recipes: Array, contrasts: Array

@@ -108,6 +108,7 @@ class Topic:
 
 # "A red shape is a square", "a square is red", "a shape is red", "… a square", "… a red square".
 BY_COLOR, BY_SHAPE, ONLY_COLOR, ONLY_SHAPE, BOTH = range(5)
+_SIDES = relations.codes_of(HORIZONTAL, VERTICAL)
 _DIVISION_WEIGHTS = {BY_COLOR: 3, BY_SHAPE: 3, ONLY_COLOR: 1, ONLY_SHAPE: 1, BOTH: 1}
 
 
@@ -177,6 +178,17 @@ def _nearest(topic: Topic) -> Caption:
         _candidates(topic, division, superlative), farther, superlative, _unique(topic)
     )
     return _of_selected(topic, subject, division)
+
+
+def _between_selected(topic: Topic) -> Caption:
+    """As in "the left square is bigger than the right square"; sameness is of any shapes."""
+    relation, side = topic.variant(), np.take(_SIDES, topic.draws.below(len(_SIDES)))
+    by_shape, by_color = relations.is_of(relation, SIZE), relations.is_of(relation, SHADE)
+    division = np.select([by_shape, by_color], [BY_SHAPE, BY_COLOR], BOTH)
+    kind = _candidates(topic, division, np.True_)
+    superlative = (count_of(kind.members(topic.scene)) > 2).astype(np.intp)
+    subject, other = (Extreme(kind, end, superlative) for end in (side, relations.OPPOSITES[side]))
+    return Statement(subject, Relation(topic.negated(), relation, other))
 
 
 def _sizes(topic: Topic, subject: Kind, said: Is) -> tuple[Array, Array]:
@@ -270,6 +282,12 @@ CONSTRUCTIONS = {
     "comparative": Construction("selection", _extreme, [0]),
     "superlative": Construction("selection", _extreme, [1]),
     "nearest": Construction("selection", _nearest),
+    "selected_degree": Construction(
+        "selection", _between_selected, relations.codes_of(SIZE, SHADE)
+    ),
+    "selected_sameness": Construction(
+        "selection", _between_selected, relations.codes_of(SHAPE, COLOR)
+    ),
     "count": Construction("quantification", _count, [0]),
     "partitive": Construction("quantification", _count, [1]),
     "ratio": Construction("quantification", _ratio),
@@ -288,6 +306,7 @@ _PROPOSERS = [entry.propose for entry in CONSTRUCTIONS.values()]
 # Constructions with one proposer give trees of one structure, so they can share a batch.
 STRUCTURE_GROUPS = np.array([_PROPOSERS.index(proposer) for proposer in _PROPOSERS])
 IS_COMPOUND = np.array([proposer is _compound for proposer in _PROPOSERS])
+NAMES_ONE_ATTRIBUTE = np.array([proposer is _between_selected for proposer in _PROPOSERS])
 
 
 def propose(topic: Topic) -> Caption:

@@ -1,6 +1,6 @@
 """Draws batches of worlds, and changes them in the ways that false captions differ."""
 
-import dataclasses
+import functools
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from tfdegen.shapeworld.meaning.edits import EXCHANGES, FALSE_KINDS
 from tfdegen.shapeworld.meaning.relations import DEPTH, HORIZONTAL, SHADE, VERTICAL
 from tfdegen.shapeworld.world import shapes
 from tfdegen.shapeworld.world.draws import Array, Draws, first_success, scaled
-from tfdegen.shapeworld.world.worlds import ABSENT, Worlds, overlap
+from tfdegen.shapeworld.world.worlds import ABSENT, Outlines, Worlds
 
 _POSITIONS_TRIED = 48
 _OVERLAP_POINTS = 64
@@ -26,14 +26,25 @@ def combination_mask(combinations: list[tuple[int, int]]) -> Array:
 
 
 def sample_worlds(
-    config: DatasetConfig, counts: Array, withheld: Array, draws: Draws, patience: int
+    config: DatasetConfig,
+    counts: Array,
+    withheld: Array,
+    draws: Draws,
+    patience: int,
+    twins_of: Worlds | None = None,
 ) -> Worlds:
-    """Worlds with `counts` objects. Where `withheld` is set, one is a withheld combination."""
+    """Worlds with `counts` objects. Where `withheld` is set, one is a withheld combination.
+
+    A twin keeps all but the last object of its world. That one is drawn given the others, as the
+    world's own was, so neither of the two is the likelier.
+    """
 
     def attempt(items: Array, numbers: Array) -> tuple[Array, tuple[Array, ...]]:
         own = draws[items].child(numbers)
-        worlds = _objects(config, counts[items], withheld[items], own)
-        return _place(config.worlds, worlds, own), worlds.arrays()
+        given = None if twins_of is None else twins_of.take(items)
+        worlds = _objects(config, counts[items], withheld[items], own, given)
+        unplaced = worlds.present if given is None else _keep_all_but_last(worlds, given)
+        return _place(config.worlds, worlds, unplaced, own), worlds.arrays()
 
     found, arrays = first_success(len(draws), attempt, patience, round_size=16)
     if not found.all():
@@ -44,7 +55,9 @@ def sample_worlds(
     return Worlds(*arrays)
 
 
-def _objects(config: DatasetConfig, counts: Array, withheld: Array, draws: Draws) -> Worlds:
+def _objects(
+    config: DatasetConfig, counts: Array, withheld: Array, draws: Draws, given: Worlds | None
+) -> Worlds:
     settings, room = config.worlds, config.max_objects
     kind, width, distortion, shade, rotation = draws.block(5 * room).reshape(5, room, -1)
     allowed = config.combinations()
@@ -55,6 +68,10 @@ def _objects(config: DatasetConfig, counts: Array, withheld: Array, draws: Draws
         for slot in range(1, room):
             chances = draws.block(4)
             sources = np.where(chances[:2] < settings.repetition, scaled(chances[2:], slot), slot)
+            if given is not None:
+                kept = slot < counts
+                color[slot - 1, kept] = given.color[kept, slot - 1]
+                shape[slot - 1, kept] = given.shape[kept, slot - 1]
             copied = color[sources[0], cases], shape[sources[1], cases]
             usable = mask[copied]
             color[slot, usable], shape[slot, usable] = copied[0][usable], copied[1][usable]
@@ -78,19 +95,27 @@ def _objects(config: DatasetConfig, counts: Array, withheld: Array, draws: Draws
     return Worlds(*map(np.ascontiguousarray, worlds.arrays()))
 
 
+def _keep_all_but_last(worlds: Worlds, given: Worlds) -> Array:
+    """Copies the given objects in. Returns where the last ones are."""
+    last = np.arange(given.shape.shape[1]) == given.count[:, None] - 1
+    for ours, theirs in zip(worlds.arrays(), given.arrays(), strict=True):
+        ours[~last] = theirs[~last]
+    return last
+
+
 def _between(limits: tuple[float, float], uniform: Array) -> Array:
     return limits[0] + uniform * (limits[1] - limits[0])
 
 
-def _place(settings: WorldSettings, worlds: Worlds, draws: Draws) -> Array:
+def _place(settings: WorldSettings, worlds: Worlds, unplaced: Array, draws: Draws) -> Array:
     """Fills in the centres, one object after another. Returns which worlds had room for all."""
     layout = _Layout(settings, worlds)
     fits = layout.radius.max(axis=0) <= 0.5
     for slot in range(len(layout.radius)):
-        rows = np.flatnonzero(fits & (worlds.shape[:, slot] != ABSENT))
-        if not len(rows):
-            break
-        fits[rows] = layout.place(slot, rows, draws[rows].child(np.array(slot)))
+        rows = np.flatnonzero(fits & unplaced[:, slot])
+        if len(rows):
+            fits[rows] = layout.place(slot, rows, draws[rows].child(np.array(slot)))
+    worlds.center[..., 0], worlds.center[..., 1] = layout.x.T, layout.y.T
     return fits
 
 
@@ -102,6 +127,10 @@ class _Layout:
         self.radius = np.ascontiguousarray(worlds.radius.T)
         self.x, self.y = np.ascontiguousarray(worlds.center.T)
 
+    @functools.cached_property
+    def _outlines(self) -> Outlines:
+        return Outlines(self.worlds)
+
     def place(self, slot: int, rows: Array, draws: Draws) -> Array:
         def attempt(items: Array, numbers: Array) -> tuple[Array, tuple[Array, ...]]:
             x, y = self._position(slot, rows[items], draws[items].child(numbers))
@@ -110,11 +139,10 @@ class _Layout:
         round_size = 1 if slot == 0 else 128 if self.settings.overlap else 768
         found, (x, y) = first_success(len(rows), attempt, _POSITIONS_TRIED, round_size)
         self.x[slot, rows], self.y[slot, rows] = x, y
-        self.worlds.center[rows, slot] = np.stack([x, y], axis=1)
         return found
 
     def _position(self, slot: int, rows: Array, draws: Draws) -> tuple[Array, Array]:
-        radius = self.radius[slot, rows]
+        radius = self.radius[slot].take(rows)
         x, y = radius + draws.block(2) * (1 - 2 * radius)
         if not (slot and self.settings.stacking):
             return x, y
@@ -131,18 +159,19 @@ class _Layout:
         settings = self.settings
         across = self.x[:slot].take(rows, axis=1) - x
         down = self.y[:slot].take(rows, axis=1) - y
-        reach = self.radius[:slot].take(rows, axis=1) + self.radius[slot, rows] + settings.gap
+        reach = self.radius[:slot].take(rows, axis=1) + self.radius[slot].take(rows) + settings.gap
         clashes = across * across + down * down < reach * reach
         if settings.overlap:
-            earlier, cases = np.nonzero(clashes)
-            center = np.stack([x[cases], y[cases]], axis=1)
-            moved = dataclasses.replace(self.worlds.objects(rows[cases], slot), center=center)
-            behind = self.worlds.objects(rows[cases], earlier)
-            share, _ = overlap(moved, behind, _OVERLAP_POINTS)
-            total = np.bincount(cases, share, len(rows))[cases]
+            near = np.flatnonzero(clashes)
+            earlier, cases = np.divmod(near, len(rows))
+            starts = rows.take(cases) * len(self.x)
+            moved, behind = starts + slot, starts + earlier
+            gaps = -np.stack([across.take(near), down.take(near)], axis=1).view(np.complex64)[:, 0]
+            share, _ = self._outlines.overlap(moved, behind, gaps, _OVERLAP_POINTS)
+            total = np.bincount(cases, share, len(rows)).take(cases)
             # Two objects of one colour would merge into a shape that is neither.
-            merged = (share > 0) & (moved.color == behind.color)
-            clashes[earlier, cases] = merged | (total > settings.overlap)
+            merged = (share > 0) & (self.worlds.color.take(moved) == self.worlds.color.take(behind))
+            clashes.put(near, merged | (total > settings.overlap))
         if settings.alignment:
             clashes |= np.abs(np.abs(across) - np.abs(down)) < settings.alignment
         return ~clashes.any(axis=0)

@@ -1,6 +1,7 @@
 """Chooses constructions for a batch, and searches for the captions of each structure together."""
 
 import itertools
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from tfdegen.shapeworld.generation.contrasts import Cases, Contrasts
 from tfdegen.shapeworld.generation.proposals import (
     CONSTRUCTION_NAMES,
     IS_COMPOUND,
+    NAMES_ONE_ATTRIBUTE,
     STRUCTURE_GROUPS,
 )
 from tfdegen.shapeworld.meaning.tree import leaf_fields
@@ -45,6 +47,10 @@ class CaptionSearch:
                 )
         self.structures = {group: each.structure for group, each in self._contrasts.items()}
         self.width = max(len(leaf_fields(structure)) for structure in self.structures.values())
+        # The withheld split is about a colour and a shape together.
+        if about_withheld and (able := self._constructions * ~NAMES_ONE_ATTRIBUTE).any():
+            self._constructions = able.tolist()
+            self.possible_recipes = self.possible_recipes[able[self.possible_recipes[:, 0]] > 0]
 
     def draw_recipes(self, draws: Draws) -> Array:
         construction = draws.weighted(self._constructions)
@@ -62,6 +68,15 @@ class CaptionSearch:
     def false_leaves(self, contrasts: Array) -> Array:
         return contrasts[..., _LEAVES + self.width :]
 
+    def needs_second_world(self, recipes: Array, draws: Draws) -> Array:
+        """Whether `find` would look at each case's second world, for a false caption."""
+        needed, groups = np.zeros(len(recipes), bool), self.groups(recipes)
+        for group in np.unique(groups).tolist():
+            members, search = np.flatnonzero(groups == group), self._contrasts[group]
+            chosen = _methods(draws[members], search.method_weights)
+            needed[members] = chosen != search.methods.index(search.by_exchange)
+        return needed
+
     def find(self, cases: Cases, true_only: bool) -> tuple[Array, Array]:
         """Which cases have a contrast, and the contrasts."""
         found = np.zeros(len(cases.rows), bool)
@@ -71,7 +86,7 @@ class CaptionSearch:
             members, search = np.flatnonzero(groups == group), self._contrasts[group]
             methods = (search.true_only,) if true_only else search.methods
             weights = (1,) if true_only else search.method_weights
-            chosen = cases.draws[members].child("method").weighted(weights)
+            chosen = _methods(cases.draws[members], weights)
             for number in np.unique(chosen).tolist():
                 items = members[chosen == number]
                 found[items], (header, true, false) = methods[number](cases.subset(items))
@@ -79,3 +94,7 @@ class CaptionSearch:
                 self.true_leaves(contrasts)[items, : true.shape[1]] = true
                 self.false_leaves(contrasts)[items, : true.shape[1]] = false
         return found, contrasts
+
+
+def _methods(draws: Draws, weights: Sequence[float]) -> Array:
+    return draws.child("method").weighted(weights)

@@ -83,7 +83,10 @@ def from_anchor(
     `holds(lead, rivals, cases)` sees a column for each possible anchor of each case, where `lead`
     is by how much each object is nearer (or farther) than each other one.
     """
-    anchors, cases = np.nonzero(anchor > FALSE)
+    # A clear caption without a certain anchor is undefined, whatever the distances.
+    anchors, cases = np.nonzero(
+        (anchor > FALSE) & ((anchor == TRUE).any(axis=0) | (not scene.clear))
+    )
     columns = np.arange(len(cases))
     x, y = scene.measure("x").take(cases, axis=1), scene.measure("y").take(cases, axis=1)
     distance = np.sqrt(np.square(x - x[anchors, columns]) + np.square(y - y[anchors, columns]))

@@ -42,10 +42,15 @@ EXCHANGES = {
     "binding": "color",
     "swapped_attributes": "color",
     "reversed_relation": "relation",
+    "swapped_shapes": "shape",
+    "swapped_directions": "relation",
 }
+# Those in which the caption has both of the values.
+_SWAPS = ("swapped_attributes", "swapped_shapes", "swapped_directions")
 # Edits with no such symmetry. A second world, in which the two captions trade labels, stands in.
 REWORDINGS = ("negation", "number", "quantifier", "connective")
 FALSE_KINDS = ("second_world", *EXCHANGES, *REWORDINGS)
+_IS_SWAP = np.isin(FALSE_KINDS, _SWAPS)
 # The relations that a mirror, a reversed order or an inverted shade turns round.
 _REVERSIBLE = relations.codes_of(HORIZONTAL, VERTICAL, SHADE, DEPTH)
 _REVERSED = np.array([new if old in _REVERSIBLE else old for old, new in enumerate(OPPOSITES)])
@@ -107,7 +112,7 @@ def places(structure: Structure, kind: str) -> list[int]:
     """The leaves that a kind of false caption may change; none if it does not apply."""
     if kind in EXCHANGES:
         found = columns(structure, EXCHANGES[kind])
-        return found if kind != "swapped_attributes" or len(found) > 1 else []
+        return found if kind not in _SWAPS or len(found) > 1 else []
     changes = [_CHANGES.get(field) for field, _ in leaf_fields(structure)]
     return [place for place, change in enumerate(changes) if change == kind]
 
@@ -151,9 +156,11 @@ def exchange(
         "swapped_attributes": leaves[draws.among(editable & (leaves != old)), cases],
         "reversed_relation": _REVERSED.take(old, mode="clip"),
     }
+    replacements["swapped_shapes"] = replacements["swapped_attributes"]
+    replacements["swapped_directions"] = replacements["reversed_relation"]
     new = np.stack([replacements.get(kind, old) for kind in FALSE_KINDS])[kinds, cases]
     was_old, was_new = editable & (leaves == old), editable & (leaves == new)
-    swapped = kinds == FALSE_KINDS.index("swapped_attributes")
+    swapped = _IS_SWAP[kinds]
     valid = (old != new) & (was_old.sum(axis=0) == 1) & (was_new.sum(axis=0) == swapped)
     edited = np.where(was_old, new, np.where(was_new, old, leaves))
     return Edited(valid, np.where(valid, edited, leaves), old, new)

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 
 from tfdegen.shapeworld.world.draws import Array
-from tfdegen.shapeworld.world.worlds import ABSENT, Worlds, overlap
+from tfdegen.shapeworld.world.worlds import ABSENT, Outlines, Worlds
 
 # In this order "and" is the minimum, "or" the maximum and "not" the negative: Kleene's logic.
 FALSE, UNDEFINED, TRUE = np.int8(-1), np.int8(0), np.int8(1)
@@ -123,9 +123,10 @@ class _Source:
         if len(new):
             worlds = self.worlds[new]
             row, first, second = np.nonzero(np.triu(_nearness(worlds) > 0, 1))
-            _, share = overlap(
-                worlds.objects(row, first), worlds.objects(row, second), _OVERLAP_POINTS
-            )
+            ours, theirs = row * room + first, row * room + second
+            points = worlds.center.view(np.complex64).ravel()
+            gaps = points[ours] - points[theirs]
+            _, share = Outlines(worlds).overlap(ours, theirs, gaps, _OVERLAP_POINTS)
             self._overlaps[new[row], first, second] = share
             self._overlaps[new[row], second, first] = share
             self._measured[new] = True

@@ -6,7 +6,8 @@ captions of one structure, evaluated at once.
 
 import dataclasses
 import functools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ Leaf = Any  # int, or an array of them
 Structure = tuple[Any, ...]  # the classes of a tree's nodes
 # "field" or "field:form" to the words for each value; "a|b" is written a and read either way.
 Lexicon = Mapping[str, Sequence[str | None] | Mapping[int, str]]
+_PARTS_KEPT = 4096
 _PRESENT = {"SF": "prop", "TENSE": "pres", "MOOD": "indicative", "PERF": "-", "PROG": "-"}
 
 
@@ -194,6 +196,22 @@ def build(structure: Structure, leaves: Iterable[Leaf]) -> Any:
         return kind(*[next(values) if leaf else visit() for _, leaf in _fields(kind)])
 
     return visit()
+
+
+@functools.cache
+def builder(structure: Structure) -> Callable[[bytes], Any]:
+    """As `build` from a signed byte for each leaf, but faster: trees share their equal parts."""
+    kind, rest, place = structure[0], structure[1:], 0
+    parts: list[tuple[Any, slice]] = []
+    for _, leaf in _fields(kind):
+        if leaf:
+            width, make = 1, functools.partial(int.from_bytes, byteorder="big", signed=True)
+        else:
+            own, width = flatten(build(rest, itertools.repeat(0)))[0], len(leaf_fields(rest))
+            make, rest = functools.lru_cache(_PARTS_KEPT)(builder(own)), rest[len(own) :]
+        parts.append((make, slice(place, place + width)))
+        place += width
+    return lambda leaves: kind(*[make(leaves[places]) for make, places in parts])
 
 
 @functools.cache

@@ -1,5 +1,6 @@
 """Random numbers that are pure functions of a key, and rejection sampling that keeps them so."""
 
+import itertools
 import zlib
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -10,12 +11,17 @@ Array = np.ndarray[Any, Any]
 _STRIDE = 0x9E3779B97F4A7C15
 
 
-def _mix(state: Array) -> Array:
-    """The SplitMix64 finaliser. It overwrites its argument."""
+def _mix_high(state: Array) -> Array:
+    """The SplitMix64 finaliser, right in its top 31 bits. It overwrites its argument."""
     state ^= state >> np.uint64(30)
     state *= np.uint64(0xBF58476D1CE4E5B9)
     state ^= state >> np.uint64(27)
     state *= np.uint64(0x94D049BB133111EB)
+    return state
+
+
+def _mix(state: Array) -> Array:
+    state = _mix_high(state)
     state ^= state >> np.uint64(31)
     return state
 
@@ -53,7 +59,7 @@ class Draws:
         """`count` numbers in [0, 1) for each item: float32 [count, items]."""
         steps = np.arange(self._used + 1, self._used + 1 + count, dtype=np.uint64)
         self._used += count
-        bits = _mix(steps[:, None] * np.uint64(_STRIDE) + self.keys)
+        bits = _mix_high(steps[:, None] * np.uint64(_STRIDE) + self.keys)
         bits >>= np.uint64(41)
         return bits.view(np.int64).astype(np.float32) * np.float32(2.0**-23)
 
@@ -72,8 +78,12 @@ class Draws:
 
     def among(self, allowed: Array) -> Array:
         """For each column of a mask, one of the rows that are set; the last row if none is."""
-        running = np.cumsum(allowed, axis=0, dtype=np.int16)
-        return (running[:-1] <= self.below(running[-1]).astype(np.int16)).sum(axis=0)
+        # `cumsum` down the columns is several times slower.
+        running = allowed.astype(np.int16, order="C")
+        for above, row in itertools.pairwise(running):
+            row += above
+        passed = running[:-1] <= self.below(running[-1]).astype(np.int16)
+        return passed.view(np.uint8).sum(axis=0, dtype=np.int16).astype(np.intp)
 
 
 def scaled(uniform: Array, limit: int | Array) -> Array:

@@ -14,7 +14,8 @@ from tfdegen.shapeworld.world.shapes import COLORS, SHAPES
 from tfdegen.shapeworld.world.worlds import Worlds
 
 _RGB = np.array([color.rgb for color in COLORS], np.float32)
-_PIXELS_AT_ONCE = 2**20  # keeps the patches of one shape in the processor's cache
+_PIXELS_AT_ONCE = 2**20  # keeps the images in the processor's cache
+_OBJECTS_FOR_A_SIZE = 400
 _NOISE_STARTS = 2**21
 
 
@@ -46,10 +47,15 @@ def render(worlds: Worlds, resolution: int = 64, effects: Sequence[PatchEffect] 
         uint8 [N, resolution, resolution, 3].
     """
     images = np.zeros((len(worlds), resolution, resolution, 3), np.uint8)
-    step = max(1, 2 * _PIXELS_AT_ONCE // (resolution**2 * max(worlds.shape.shape[1] // 2, 2)))
+    step = images_at_once(resolution)
     for start in range(0, len(worlds), step):
         _paint(images[start : start + step], worlds[start : start + step], effects, start)
     return images
+
+
+def images_at_once(resolution: int) -> int:
+    """How many `render` draws together. Fewer cost more each."""
+    return max(1, _PIXELS_AT_ONCE // resolution**2)
 
 
 def png(image: Array) -> bytes:
@@ -80,44 +86,73 @@ def _noise(deviation: float, length: int) -> Array:
 
 def _paint(images: Array, worlds: Worlds, effects: Sequence[PatchEffect], first_row: int) -> None:
     resolution = images.shape[1]
-    layers, rows = np.nonzero(worlds.present.T)
+    rows, layers = np.nonzero(worlds.present)
     if not len(rows):
         return
-    objects = worlds[rows, layers]
+    objects = worlds.objects(rows, layers)
     # A sharp corner shades pixels up to one pixel beyond itself.
-    side = min(math.ceil(2 * objects.radius.max() * resolution) + 3, resolution)
+    needed = np.minimum(np.ceil(2 * objects.radius * resolution).astype(int) + 3, resolution)
+    # Small objects get small patches, in as many sizes as repay their fixed costs.
+    step = -(-(np.ptp(needed) + 1) // (1 + len(rows) // _OBJECTS_FOR_A_SIZE))
+    sides = needed + (needed.max() - needed) % step
+    order, parts = np.lexsort((objects.shape, sides)), []
+    for side in np.unique(sides).tolist():
+        group = order[sides[order] == side]
+        places = rows[group] + first_row, layers[group]
+        parts.append(_covered(objects.take(group), *places, side, resolution, effects))
+    counts, addresses, alphas, paints = (
+        np.concatenate(each, -1) for each in zip(*parts, strict=True)
+    )
+    addresses -= first_row * images[0].size
+    starts, layers, canvas = np.cumsum(counts) - counts, layers[order], images.reshape(-1)
+    for layer in range(layers.max() + 1):
+        members = np.flatnonzero(layers == layer)
+        sizes = counts[members]
+        pixels = np.repeat(starts[members] - np.cumsum(sizes) + sizes, sizes)
+        pixels += np.arange(len(pixels))
+        where, alpha = addresses.take(pixels), alphas.take(pixels)
+        for channel, paint in enumerate(paints):
+            behind = canvas[channel:].take(where).astype(np.float32)
+            blended = paint.take(pixels) if effects else paint[members].repeat(sizes)
+            blended = behind + alpha * (blended - behind) + np.float32(0.5)
+            canvas[channel:][where] = blended.astype(np.uint8)
+
+
+def _covered(
+    objects: Worlds,
+    rows: Array,
+    layers: Array,
+    side: int,
+    resolution: int,
+    effects: Sequence[PatchEffect],
+) -> tuple[Array, Array, Array, Array]:
+    """Most of a patch is empty, so only the pixels that an object covers are blended.
+
+    Returns how many each object has; each one's address and opacity; and the red, green and blue
+    of each object, or after effects of each pixel.
+    """
     corner = np.rint(objects.center * resolution - side / 2).clip(0, resolution - side)
     axes = _axes(objects, corner, side, resolution)
     coverage = _coverage(objects, axes, resolution)
-
-    shade = objects.shade[:, None]
-    rgb = _RGB[objects.color]
+    shade, rgb = objects.shade[:, None], _RGB[objects.color]
     paints = (rgb + shade * np.where(shade > 0, 1 - rgb, rgb)) * 255
     if effects:
         u, v = (
             _turned(axis, slice(None)) / (objects.size[:, :1, None] * resolution) for axis in axes
         )
-        patches = Patches(objects, rows + first_row, layers, u, v, coverage, paints[:, None, None])
+        patches = Patches(objects, rows, layers, u, v, coverage, paints[:, None, None])
         for effect in effects:
             patches = effect(patches)
-        coverage, paints = patches.coverage, np.broadcast_to(patches.colors, (*u.shape, 3))
-    coverage, paints = coverage.reshape(len(rows), -1), np.moveaxis(paints, -1, 0)
+        coverage = patches.coverage
+        paints = np.broadcast_to(patches.colors, (*u.shape, 3))[coverage > 0]
+    covered = np.flatnonzero(coverage > 0)
+    counts = np.diff(np.searchsorted(covered, np.arange(len(rows) + 1) * side**2))
     left, top = corner.astype(np.intp).T
-    origins = ((rows * resolution + top) * resolution + left) * 3
-    offsets = ((np.arange(side)[:, None] * resolution + np.arange(side)) * 3).ravel()
-    canvas = images.reshape(-1)
-    edges = np.searchsorted(layers, np.arange(layers[-1] + 2))
-    for layer in map(slice, edges[:-1], edges[1:]):
-        # Most of a patch is empty, so only the covered pixels are blended.
-        covered = np.flatnonzero(coverage[layer] > 0)
-        alpha = np.minimum(coverage[layer].ravel().take(covered), np.float32(1))
-        owner = covered // side**2
-        addresses = origins[layer].take(owner) + offsets.take(covered - owner * side**2)
-        for channel, paint in enumerate(paints):
-            behind = canvas[channel:].take(addresses).astype(np.float32)
-            front = paint[layer].take(covered if effects else owner)
-            blended = behind + alpha * (front - behind) + np.float32(0.5)
-            canvas[channel:][addresses] = blended.astype(np.uint8)
+    # Each row of a patch moves its pixels' places by one amount.
+    lines = (rows * resolution + top)[:, None] + np.arange(side)
+    shifts = (lines * resolution + left[:, None]).ravel() - np.arange(lines.size) * side
+    addresses = 3 * (covered + shifts.take(covered // side))
+    return counts, addresses, np.minimum(coverage.ravel().take(covered), np.float32(1)), paints.T
 
 
 def _axes(objects: Worlds, corner: Array, side: int, resolution: int) -> tuple[Axis, Axis]:
@@ -129,16 +164,20 @@ def _axes(objects: Worlds, corner: Array, side: int, resolution: int) -> tuple[A
     return (x * cosine, y * sine), (-x * sine, y * cosine)
 
 
-def _turned(axis: Axis, group: Array | slice) -> Array:
+def _turned(axis: Axis, group: slice) -> Array:
     return axis[0][group, None, :] + axis[1][group, :, None]
 
 
 def _coverage(objects: Worlds, axes: tuple[Axis, Axis], resolution: int) -> Array:
-    """How much of each pixel in its patch each object covers, before clipping to 0–1."""
+    """How much of each pixel in its patch each object covers, before clipping to 0–1.
+
+    The objects must be in the order of their shapes.
+    """
     size, side = (objects.size * resolution)[..., None, None], axes[0][0].shape[1]
     coverage = np.empty((len(objects), side, side), np.float32)
-    for number, shape in enumerate(SHAPES):
-        group = np.flatnonzero(objects.shape == number)
+    edges = np.searchsorted(objects.shape, np.arange(len(SHAPES) + 1)).tolist()
+    for shape, group in zip(SHAPES, map(slice, edges, edges[1:]), strict=True):
         u, v = _turned(axes[0], group), _turned(axes[1], group)
-        coverage[group] = 0.5 - shape.distance(np.abs(u, out=u), v, size[group, 0], size[group, 1])
+        distance = shape.distance(np.abs(u, out=u), v, size[group, 0], size[group, 1])
+        np.subtract(0.5, distance, out=coverage[group])
     return coverage

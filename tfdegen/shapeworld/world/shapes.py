@@ -18,6 +18,7 @@ from tfdegen.shapeworld.world.draws import Array
 Distance = Callable[[Array, Array, Array, Array], Array]
 _GOLDEN = (math.sqrt(5) - 1) / 2
 _RASTER = 128
+_POINTS_AT_ONCE = 2**15  # keeps them in the processor's cache
 
 
 def _box(u: Array, v: Array, width: Array, height: Array) -> Array:
@@ -132,12 +133,31 @@ def _rasters() -> Array:
     return np.stack([_inside(shape, axis[:, None], axis[None]) for shape in SHAPES]).ravel()
 
 
-def contains(shape: Array, u: Array, v: Array) -> Array:
-    """Whether points, given in half-extents, lie in their shapes."""
-    side = _RASTER + 2
-    row = np.clip(u * (_RASTER / 2) + side / 2, 0, side - 1).astype(np.int32)
-    column = np.clip(v * (_RASTER / 2) + side / 2, 0, side - 1).astype(np.int32)
-    return _rasters().take(row * side + column + shape.astype(np.int32) * side * side)
+def points_inside(inner: Array, outer: Array, maps: Array, points: int) -> Array:
+    """How many of each inner shape's `interior_points` lie in its outer shape.
+
+    Args:
+        inner, outer: [n], the two shapes of each pair.
+        maps: [3, 2, n]. In the outer's half-extents, (u, v) is at maps[0] u + maps[1] v + maps[2].
+        points: how many the inner shape has.
+    """
+    inside, side = np.zeros(len(inner), np.uint16), _RASTER + 2
+    lengths = np.abs(maps)
+    boxes_meet = np.flatnonzero((lengths[2] - lengths[0] - lengths[1] < 1.01).all(axis=0))
+    step = _POINTS_AT_ONCE // points
+    for start in range(0, len(boxes_meet), step):
+        pairs = boxes_meet[start : start + step]
+        u, v = interior_points(points).take(inner[pairs], axis=1)
+        along, across, shift = (maps.take(pairs, axis=2) * (_RASTER / 2))[..., None]
+        places = along * u
+        places += across * v
+        places += shift
+        places += side / 2
+        row, column = places.clip(0, side - 1, out=places).astype(np.int32)
+        row += (outer[pairs].astype(np.int32) * side)[:, None]
+        found = _rasters().take(row * side + column)
+        inside[pairs] = np.einsum("ij->i", found.view(np.uint8))
+    return inside
 
 
 @functools.cache

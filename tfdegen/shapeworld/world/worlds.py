@@ -140,29 +140,41 @@ class Worlds:
         return worlds
 
 
-def overlap(first: Worlds, second: Worlds, points: int) -> tuple[Array, Array]:
-    """The area that objects share, as fractions of the smaller and of the larger of each pair.
+class Outlines:
+    """The objects of some worlds, wherever they may be put. Object m of world n is n × M + m."""
 
-    Both arguments are flat lists of objects, as `Worlds.objects` gives. The area is
-    estimated from `points` points in the smaller object.
-    """
-    both = Worlds.concatenate([first, second])
-    areas, count = both.area, len(first)
-    small = np.arange(count) + count * (areas[count:] < areas[:count])
-    large = (small + count) % max(2 * count, 1)
-    inner, outer = both.take(small), both.take(large)
-    u, v = shapes.interior_points(points).take(inner.shape, axis=1)
-    # As complex numbers, a rotation is a product.
-    unturn = np.exp(np.complex64(-2j * np.pi) * outer.rotation)
-    turn = np.exp(np.complex64(2j * np.pi) * inner.rotation) * unturn
-    shift = (inner.center - outer.center).view(np.complex64)[:, 0] * unturn
-    terms = np.stack([turn * inner.size[:, 0], 1j * turn * inner.size[:, 1], shift])
-    x, y = (terms.real / outer.size[:, 0])[..., None], (terms.imag / outer.size[:, 1])[..., None]
-    inside = shapes.contains(
-        outer.shape[:, None], x[0] * u + x[1] * v + x[2], y[0] * u + y[1] * v + y[2]
-    )
-    share = inside.view(np.uint8).sum(axis=1, dtype=np.uint16) / np.float32(points)
-    return share, share * areas[small] / areas[large]
+    def __init__(self, worlds: Worlds) -> None:
+        self._shape, self._area = worlds.shape.ravel(), worlds.area.ravel()
+        self._size = np.ascontiguousarray(worlds.size.reshape(-1, 2).T)
+        # As complex numbers, a rotation is a product.
+        self._turn = np.ones(len(self._shape), np.complex64)
+        angles = np.complex64(2j * np.pi) * worlds.rotation.ravel()
+        np.exp(angles, out=self._turn, where=worlds.present.ravel())
+
+    def overlap(self, first: Array, second: Array, gap: Array, points: int) -> tuple[Array, Array]:
+        """The area that objects share, as fractions of the smaller and of the larger of each pair.
+
+        Args:
+            first, second: the numbers of each pair's objects.
+            gap: complex64, the first's centre less the second's.
+            points: how many in the smaller object the area is estimated from.
+        """
+        turned = self._area.take(second) < self._area.take(first)
+        small = first + turned * (second - first)
+        large = first + second - small
+        unturn = self._turn.take(large).conj()
+        terms = np.empty((3, len(gap)), np.complex64)
+        np.multiply(self._turn.take(small), unturn, out=terms[0])
+        np.multiply(terms[0], np.complex64(1j), out=terms[1])
+        np.multiply(np.where(turned, -gap, gap), unturn, out=terms[2])
+        maps = np.stack([terms.real, terms.imag], axis=1)
+        maps[:2] *= self._size.take(small, axis=1)[:, None]
+        maps /= self._size.take(large, axis=1)
+        inside = shapes.points_inside(
+            self._shape.take(small), self._shape.take(large), maps, points
+        )
+        share = inside / np.float32(points)
+        return share, share * self._area.take(small) / self._area.take(large)
 
 
 class _Point(pydantic.BaseModel):
