@@ -42,6 +42,8 @@ class Training(schema.Settings):
     validation_examples: Count = 5000
     # The validation measure that picks the best checkpoint, in that measure's direction.
     monitor: str = "loss"
+    # Which weights the run is then used with: those of the `best` validation, or of the `last`.
+    keep: Literal["best", "last"] = "best"
     # Stop after this many validations with no gain since the warm-up; null never stops early.
     patience: Count | None = 1
     # A run whose best weights to start from, as `--init_from` sets it.
@@ -288,6 +290,18 @@ class Text(schema.Settings):
 
 
 @dataclasses.dataclass(frozen=True)
+class Therapy(schema.Settings):
+    """Lessons in chosen words, among a recovering network's usual examples."""
+
+    # The words that are treated.
+    words: Annotated[tuple[str, ...], Field(min_length=1)]
+    # The words that they are compared with, which no lesson has.
+    untreated: tuple[str, ...] = ()
+    # The share of the training examples that are lessons.
+    dose: Annotated[float, Field(ge=0, le=1)] = 0.25
+
+
+@dataclasses.dataclass(frozen=True)
 class Recovery(schema.Settings):
     """Start from another run's best weights, and train on with a lesion in place for good."""
 
@@ -295,10 +309,19 @@ class Recovery(schema.Settings):
     workdir: str
     # Its lasting lesion, or a list of them.
     lesion: Lesion | tuple[Lesion, ...]
+    # Those that the run had already, as a list for each earlier recovery.
+    earlier: tuple[tuple[Lesion, ...], ...] = ()
+    # What is treated meanwhile, if anything.
+    therapy: Therapy | None = None
 
     def __post_init__(self) -> None:
-        if not all(each.is_lasting for each in Condition.of(self.lesion)):
+        if not all(each.is_lasting for stage in self.stages for each in stage.active):
             raise ValueError("recovery needs a lesion with the patient or progressive schedule")
+
+    @property
+    def stages(self) -> list[Condition]:
+        """Each recovery's lesions, ending with this one's."""
+        return [*map(Condition.of, self.earlier), Condition.of(self.lesion)]
 
 
 @dataclasses.dataclass(frozen=True)

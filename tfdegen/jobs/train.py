@@ -16,7 +16,7 @@ from tfdegen.reporting import figures, training_curves
 from tfdegen.store import runs
 from tfdegen.store.folder import OutputFolder
 from tfdegen.store.runs import Progress, Run
-from tfdegen.tasks import catalogue, origins
+from tfdegen.tasks import catalogue, origins, therapy
 from tfdegen.tasks.task import Task
 from tfdegen.training import strategies, summaries
 from tfdegen.training.loop import Loop
@@ -64,7 +64,9 @@ def train(
                     folder.remove(name)
             run.save(folder)
         if not progress.finished:
-            progress = Loop(task, Validation(task), run, strategy, folder).train()
+            progress = Loop(
+                therapy.trainable(task), Validation(task), run, strategy, folder
+            ).train()
         if folder:
             _report(task, progress, folder)
     return progress

@@ -29,22 +29,22 @@ def as_text(result: Mapping[str, Any]) -> str:
     """What `classify` prints."""
     methods = {name: result[name] for name in _METHODS if result.get(name)}
     lines = [
-        [Cell(label), *(_cell(each, key) for each in methods.values())]
+        [Cell(label), *(tables.estimate(each, key) for each in methods.values())]
         for key, label in _MEASURES.items()
     ]
     if len(methods) > 1:
-        gains = (_cell(each.get("gain", {}), "auc") for each in methods.values())
+        gains = (tables.estimate(each.get("gain", {}), "auc") for each in methods.values())
         lines.append([Cell("Area gained"), *gains])
     lines += [
         [
             Cell("Area with shuffled labels"),
-            *(_cell(x["shuffled"], "auc") for x in methods.values()),
+            *(tables.estimate(x["shuffled"], "auc") for x in methods.values()),
         ],
         [Cell("p, against those"), *(Cell(f"{each['p']:.3f}") for each in methods.values())],
     ]
     points = {(row["speakers"], row["method"]): row for row in result[CURVE]}
     curve = [
-        [Cell(str(size)), *(_cell(points[size, name], "auc") for name in methods)]
+        [Cell(str(size)), *(tables.estimate(points[size, name], "auc") for name in methods)]
         for size in dict.fromkeys(size for size, _ in points)
     ]
     headers = [_METHODS[name] for name in methods]
@@ -88,10 +88,3 @@ def chance(rows: Sequence[Row]) -> figures.Curve:
 def save_curve(panels: Sequence[figures.Panel], path: Path, y_label: str = "") -> None:
     x_label = "Labelled speakers trained on"
     figures.save(functools.partial(figures.curves, panels, x_label, y_label=y_label), path)
-
-
-def _cell(row: Row, key: str) -> Cell:
-    value, low, high = (row.get(key + end) for end in ("", "_low", "_high"))
-    if value is None:
-        return Cell("")
-    return Cell(f"{value:z.2f}", "" if low is None else f"[{low:z.2f}, {high:z.2f}]")

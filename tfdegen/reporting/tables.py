@@ -87,6 +87,15 @@ def cell(row: Row, key: str, interval: bool = True) -> Cell:
     return Cell(measure.format(row.get(key)), f"[{measure.format(low)}, {measure.format(high)}]")
 
 
+def estimate(row: Row, key: str, digits: int = 2) -> Cell:
+    """A number that is no registered measure, with its interval; blank if the row lacks it."""
+    value, low, high = (row.get(key + end) for end in ("", "_low", "_high"))
+    if value is None:
+        return Cell("")
+    interval = "" if low is None else f"[{low:z.{digits}f}, {high:z.{digits}f}]"
+    return Cell(f"{value:z.{digits}f}", interval)
+
+
 def label(value: Any) -> str:
     """One line of printable text."""
     text = "" if value is None else f"{value:g}" if isinstance(value, float) else str(value)

@@ -168,11 +168,10 @@ class Run:
         if not progress.finished:
             notes.append(f"unfinished (step {progress.step:,} of {training.steps:,})")
         if recovery := self.config.recovery:
-            lesions = " + ".join(
-                f"{each.kind} of {len(each.units)} {each.site} units" if each.units else str(each)
-                for each in Condition.of(recovery.lesion)
-            )
+            lesions = ", then ".join(map(describe, recovery.stages))
             notes.append(f"recovered with a lasting lesion ({lesions})")
+            if recovery.therapy:
+                notes.append(f"treated for {len(recovery.therapy.words)} words")
         elif training.init_from:
             notes.append(f"fine-tuned from {training.init_from}")
         if self.rescheduled_at:
@@ -281,6 +280,15 @@ def _files_of_format_1(workdir: Path) -> Iterator[str]:
             and read_json(run.history) == progress.history
         ):
             yield from (HISTORY, CURVES)
+
+
+def describe(stage: Condition) -> str:
+    """A recovery's lesions, without their lists of units."""
+    names = (
+        f"{each.kind} of {len(each.units)} {each.site} units" if each.units else str(each)
+        for each in stage.active
+    )
+    return " + ".join(names) or "no new damage"
 
 
 def settings(config: configs.Config) -> dict[str, Any]:

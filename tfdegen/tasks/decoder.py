@@ -2,7 +2,7 @@
 
 import abc
 import functools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 import keras
 import numpy as np
@@ -10,16 +10,21 @@ import tensorflow as tf
 
 from tfdegen.config import Decoder, SceneCaptioningConfig, TextConfig, Words
 from tfdegen.data import word_vectors
-from tfdegen.data.splits import Batch
+from tfdegen.data.splits import Batch, chunks
 from tfdegen.data.vocabulary import Vocabulary
+from tfdegen.formats.spoken import spoken_words
 from tfdegen.images.decoding import decode_batch, fingerprint
 from tfdegen.lesion.hooks import Hooks
 from tfdegen.nn import decoding
 from tfdegen.nn.captioner import BOUNDARY, Captioner, Features
 from tfdegen.nn.recurrence import Embedding
+from tfdegen.scoring.therapy import Trial
+from tfdegen.tasks import therapy
 from tfdegen.tasks.serving import Endpoints, Serving, endpoint
-from tfdegen.tasks.task import Ability, Task, Tensors, keyed
+from tfdegen.tasks.task import Ability, Predict, Task, Tensors, keyed
 from tfdegen.training.step import Totals
+
+_WORD_TRIALS, _AT_ONCE = 1000, 250
 
 
 class DecoderTask(Task):
@@ -113,6 +118,28 @@ class CaptionerTask(Task):
 
         A `portable` one suits any device; the other may be tuned to this machine.
         """
+
+    def word_frequencies(self) -> dict[str, float]:
+        counts = super().word_frequencies()
+        return {word: counts[word] for word in self.vocabulary.words if word in counts}
+
+    def word_examples(self, words: Sequence[str], avoided: Collection[str]) -> list[Batch]:
+        def targets(batch: Batch) -> list[set[str]]:
+            return [{self.vocabulary.words[x] for x in row.flat} for row in batch["tokens"]]
+
+        return therapy.examples_in_stream(self, words, avoided, targets)
+
+    def word_trials(self, predict: Predict) -> list[Trial]:
+        """A word is due if any reference for the picture has it."""
+        split = self.data.choose_split(None)
+        rows = self.data.unseen_rows(split, _WORD_TRIALS, self.twins(split))
+        said = predict("describe", (self.data.stimuli(split, x) for x in chunks(rows, _AT_ONCE)))
+        return [
+            Trial(set(spoken_words(" ".join(picture.references))), set(spoken_words(caption)))
+            for picture, caption in zip(
+                self.data.pictures(split, rows.tolist()), said["caption"], strict=True
+            )
+        ]
 
     def endpoints(self, serving: Serving) -> Endpoints:
         see, layers = self.image_input(serving.weights, portable=True)

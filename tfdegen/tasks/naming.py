@@ -1,6 +1,8 @@
 """Naming aloud. Nouns are met at their frequencies in English, and must be named through noise."""
 
+import collections
 import functools
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,8 +15,9 @@ from tfdegen.lesion import Draws
 from tfdegen.lesion.draws import mix
 from tfdegen.lesion.hooks import Hooks
 from tfdegen.nn.namer import NO_WORD, Namer
+from tfdegen.scoring.therapy import Trial
 from tfdegen.tasks.serving import Endpoints, Serving
-from tfdegen.tasks.task import Ability, Task, Tensors
+from tfdegen.tasks.task import Ability, Predict, Task, Tensors
 from tfdegen.training.step import Totals
 
 # The share of training trials that pronounce a word other than a noun of the list.
@@ -86,6 +89,25 @@ class Naming(Task):
             name: (tf.reduce_sum(loss * weights), tf.reduce_sum(weights))
             for name, loss in each.items()
         }
+
+    def word_frequencies(self) -> dict[str, float]:
+        return dict(zip(self.data.words, self.data.frequencies, strict=True))
+
+    def word_examples(self, words: Sequence[str], avoided: Collection[str]) -> list[Batch]:
+        rows = (np.array([self.data.numbers[word]]) for word in words)
+        return [{**self.labelled("train", row), "weights": np.ones(1, np.float32)} for row in rows]
+
+    def word_trials(self, predict: Predict) -> list[Trial]:
+        """Every noun once. It is right only if every phoneme is."""
+        forms = [" ".join(nouns.PHONEMES[x] for x in form).strip() for form in self.network.forms]
+        by_sound = collections.defaultdict(list)
+        for word, form in zip(self.data.words, forms, strict=True):
+            by_sound[form].append(word)
+        said = predict("name", [self.data.stimuli("train", np.arange(len(forms)))])["phonemes"]
+        return [
+            Trial([word], [word] if sounds == form else by_sound[sounds])
+            for word, form, sounds in zip(self.data.words, forms, said, strict=True)
+        ]
 
     def abilities(self) -> dict[str, Ability]:
         return {

@@ -1,11 +1,12 @@
 """What trains: data, a network and a loss. What a trained network is asked is an evaluation."""
 
 import abc
+import collections
 import contextlib
 import dataclasses
 import functools
 import random
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import keras
@@ -13,17 +14,22 @@ import numpy as np
 import tensorflow as tf
 
 from tfdegen.data.splits import Batch, Data
+from tfdegen.errors import UserError
+from tfdegen.formats.spoken import spoken_words
 from tfdegen.images.decoding import fingerprint
-from tfdegen.lesion import Condition, weights
-from tfdegen.lesion.hooks import Hook, Hooks, Watcher, attach
+from tfdegen.lesion import weights
+from tfdegen.lesion.hooks import Hook, Hooks, Watcher, attach, placed
 from tfdegen.lesion.kinds import TEMPERATURE
 from tfdegen.nn.network import Network
+from tfdegen.scoring.therapy import Trial
 from tfdegen.store.runs import Run
 from tfdegen.tasks.serving import Endpoints, Serving
 from tfdegen.training import checkpoints
 from tfdegen.training.step import Totals
 
 Tensors = Mapping[str, tf.Tensor]
+# From an ability's name and batches of stimuli to its outputs, as `Model.predict`.
+Predict = Callable[[str, Iterable[Batch]], Batch]
 
 
 def keyed(stimuli: Batch) -> Batch:
@@ -71,7 +77,7 @@ class Task(abc.ABC):
             self.network = self.build_network()
         # A recovering network keeps these for good.
         recovery = self.config.recovery
-        self._lasting = Condition.of(recovery.lesion if recovery else None)
+        self._lasting = recovery.stages if recovery else []
 
     @property
     @abc.abstractmethod
@@ -120,6 +126,25 @@ class Task(abc.ABC):
         """The rows of a split whose pictures it was trained on."""
         return []
 
+    def word_frequencies(self) -> Mapping[str, float]:
+        """The words that it learns to say, with how often it meets each."""
+        words = (word for sentence in self.training_sentences() for word in spoken_words(sentence))
+        return collections.Counter(words)
+
+    def word_examples(self, words: Sequence[str], avoided: Collection[str]) -> list[Batch]:
+        """For therapy: for each word, training examples that say it and no word to be avoided."""
+        raise self._has_no_words()
+
+    def word_trials(self, predict: Predict) -> list[Trial]:
+        """For therapy: a fixed test, in which each item calls for some words."""
+        raise self._has_no_words()
+
+    def _has_no_words(self) -> UserError:
+        return UserError(
+            f"a run of '{self.config.task}' is never asked for a word, so none can be treated; "
+            "give one that describes or names"
+        )
+
     def load_best(self, run: Run | None = None) -> checkpoints.Progress:
         path = (run or self.run).best_checkpoint
         return checkpoints.load(path, checkpoints.weights_of(self.network))
@@ -139,22 +164,26 @@ class Task(abc.ABC):
         self, hooks: Sequence[Hook], keys: tf.Tensor, watcher: Watcher | None = None
     ) -> Hooks:
         """These, on top of the lesions that a recovering network keeps."""
-        lasting = attach(self._lasting, self.network.sites())
+        lasting = (hook for stage in self._lasting for hook in attach(stage, self.network.sites()))
         return Hooks([*hooks, *lasting], tf.reshape(keys, [-1]), watcher)
 
     def lesion_weights_for_good(self) -> None:
-        for weight, value in weights.changed(self._lasting, self.network.sites()):
-            weight.assign(value)
+        """With the newest lesions; the source's weights have had the others."""
+        for weight, value in weights.changed(self._lasting[-1], self.network.sites()):
+            # Noise must not join what has been cut.
+            weight.assign(value * self.gradient_masks.get(weight.path, 1.0))
 
     @functools.cached_property
     def gradient_masks(self) -> dict[str, np.ndarray]:
         """Cut connections do not grow back."""
-        cutting = [lesion for lesion in self._lasting if lesion.definition.cuts]
+        sites, masks = self.network.sites(), dict[str, np.ndarray]()
+        lesions = [lesion for stage in self._lasting for lesion, _ in placed(stage, sites)]
         with tf.init_scope():
-            changed = weights.changed(cutting, self.network.sites())
-            return {
-                weight.path: (value.numpy() != 0).astype(np.float32) for weight, value in changed
-            }
+            for lesion in (each for each in lesions if each.definition.cuts):
+                for weight, value in weights.changed([lesion], sites):
+                    kept = (value.numpy() != 0).astype(np.float32)
+                    masks[weight.path] = kept * masks.get(weight.path, 1)
+        return masks
 
 
 @contextlib.contextmanager

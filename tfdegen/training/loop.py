@@ -160,7 +160,8 @@ class Loop:
         # A task's own losses are not registered. Of any other with no direction, more is better.
         is_loss = training.monitor.endswith("loss")
         sign = measures.describe(training.monitor).direction or (-1 if is_loss else 1)
-        if progress.best_value is None or sign * value > sign * progress.best_value:
+        is_best = progress.best_value is None or sign * value > sign * progress.best_value
+        if is_best or training.keep == "last":
             progress.best_step, progress.best_value = progress.step, value
             progress.validations_without_gain = 0
             # Before the last one: a kill between the two then only repeats some steps.
