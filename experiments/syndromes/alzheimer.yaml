@@ -1,3 +1,3 @@
 # For clinic/speaker. The concepts themselves fade, for speaking and for understanding alike.
 lesions:
-  - {kind: random_removal, site: meaning, strength: 0.62, schedule: progressive}
+  - {kind: random_removal, site: meaning, strength: 0.58, schedule: progressive}

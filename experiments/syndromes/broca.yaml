@@ -1,5 +1,5 @@
-# For clinic/speaker. Most of the sequencer's output is lost, with some of the ways to words.
+# For clinic/speaker. The drive from syntax is weakened, with some of the ways to words.
 lesions:
-  - {kind: random_removal, site: syntax, strength: 0.8, schedule: progressive}
+  - {kind: attenuation, site: syntax, strength: 0.82, schedule: progressive}
   - {kind: random_removal, site: retrieval, strength: 0.25, schedule: progressive}
-  - {kind: random_removal, site: buffer, strength: 0.5, schedule: progressive}
+  - {kind: random_removal, site: buffer, strength: 0.45, schedule: progressive}
