@@ -9,7 +9,7 @@ from tfdegen import binary
 
 GROUPS = {
     "Start": {
-        "demo": "train a small captioner on shapes, damage it, and judge what it says",
+        "demo": "train two small networks on shapes, damage them, and see what they say",
     },
     "Train": {
         "train": "train a network from a config, or resume",

@@ -1,4 +1,4 @@
-# For clinic/speaker. The drive from syntax is weakened, with some of the ways to words.
+# For clinic/speaker. The drive from syntax is weakened, and some of the other two is lost.
 lesions:
   - {kind: attenuation, site: syntax, strength: 0.82, schedule: progressive}
   - {kind: random_removal, site: retrieval, strength: 0.25, schedule: progressive}

@@ -1,4 +1,5 @@
-"""Trains a small captioner on scenes of shapes, damages it, and judges every sentence it says."""
+"""Trains a small captioner on scenes of shapes, damages it, and judges every sentence it says.
+Then trains the clinic's speaker, and examines a patient with each of five syndromes."""
 
 import shlex
 from pathlib import Path
@@ -21,6 +22,7 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
     machine.start_tensorflow_with_onednn()
 
     from tfdegen.jobs.demo import demo
+    from tfdegen.reporting import clinic_report
     from tfdegen.reporting.sweep_report import summary_table
 
     result = demo(config, workdir, values.num_replicas)
@@ -28,5 +30,7 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
         f"\n{summary_table(result.rows)}\n\n"
         f"Report:       {result.report.absolute().as_uri()}\n"
         f"TensorBoard:  tensorboard --logdir={shlex.quote(str(workdir))}\n"
-        f"SavedModel:   saved_model_cli show --all --dir={shlex.quote(str(result.saved_model))}"
+        f"SavedModel:   saved_model_cli show --all --dir={shlex.quote(str(result.saved_model))}\n"
+        f"\n{clinic_report.summary(result.patients)}\n\n"
+        f"Hear these simulated patients speak: {result.clinic.absolute().as_uri()}"
     )

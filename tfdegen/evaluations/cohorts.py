@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from tfdegen import evaluations
 from tfdegen.evaluations import matching
 from tfdegen.evaluations.examination import Examination
-from tfdegen.formats.spoken import spoken_words
+from tfdegen.formats.spoken import sentences_in, spoken_words
 from tfdegen.formats.text import read_json
 from tfdegen.lesion import Condition, Lesion, Study
 from tfdegen.reporting import chat
@@ -145,7 +145,9 @@ def _with_paraphasias(said: chat.Utterance, intended: str, codes: str) -> chat.U
 
 def scores(examination: Examination, answers: Answers) -> dict[str, float | None]:
     """One transcript's measures, with no intervals."""
-    lengths = [len(spoken_words(caption)) for caption in answers["caption"]]
+    lengths = [
+        len(spoken_words(each)) for text in answers["caption"] for each in sentences_in(text)
+    ]
     counts = {"words": sum(lengths), "utterances": sum(map(bool, lengths))}
     return measures.flatten(examination.estimates(answers, False), intervals=False) | counts
 

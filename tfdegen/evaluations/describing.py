@@ -125,7 +125,7 @@ class DescribingScenes(Describing, SceneEvaluation):
         self, outputs: Outputs, places: np.ndarray, model: Model, thorough: bool
     ) -> Outputs:
         captions, grammar = outputs["caption"].tolist(), self.data.dataset.grammar
-        worlds, free = self.examples.worlds[places], model.vocabulary is None
+        worlds, free = self.examples.worlds[places], model.speaks_freely
         assessed = shapeworld.assess(captions, worlds, grammar, free) if thorough else []
         # From a network that learnt the grammar, other words are jargon and not free English.
         verdicts = shapeworld.judge(captions, worlds, grammar, free, strict=thorough or not free)

@@ -28,6 +28,7 @@ _UNSPOKEN = regex.compile(r"-[lr][rsc]b-|(?<=\w) (?=(?:n't|'(?:s|m|d|re|ve|ll))\
 _JOINER = regex.compile(r"(?<=\b\p{L})\.(?=\p{L}\b)|(?<=\d)[.,:](?=\d)")
 _PART = r"[\p{L}\d][\p{L}\p{M}\d\u200c\u200d]*"
 _WORD = regex.compile(rf"{_PART}(?:['-]{_PART})*")
+_SENTENCE_GAP = regex.compile(r"(?<=[.!?])\s+")
 _SPELLABLE = regex.compile(r"\d|[^\d-]+")
 _UNSPACED = regex.compile(
     r"(?=\p{L})[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
@@ -87,6 +88,16 @@ def spoken_words(text: str, language: str = ENGLISH) -> list[str]:
     if language != ENGLISH:
         return words
     return [w if w.isalpha() else _spell(w) for w in words if w not in FILLERS]
+
+
+def sentences_in(description: str) -> list[str]:
+    """A punctuated description's sentences. A caption with no closing mark is one utterance.
+
+    >>> sentences_in("there is a cross. it is red."), sentences_in("a st. bernard runs")
+    (['there is a cross.', 'it is red.'], ['a st. bernard runs'])
+    """
+    is_punctuated = description.endswith((".", "!", "?"))
+    return _SENTENCE_GAP.split(description) if is_punctuated else [description]
 
 
 def count_fillers(text: str, language: str = ENGLISH) -> int:

@@ -15,7 +15,7 @@ from tfdegen.lesion import sites as site_names
 from tfdegen.lesion.kinds import Kind, Schedule
 from tfdegen.lesion.value import Condition, Lesion, with_sites
 
-# The files in `experiments/syndromes`, which are for the clinic's speaker.
+# The bundled lesions of the clinic's speaker that are patients, with what each is like.
 SYNDROMES = {
     "broca": "Halting speech that drops the small words. Understands words, but not their order.",
     "wernicke": "Fluent speech with wrong and empty words. Understands and repeats poorly.",

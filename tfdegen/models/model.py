@@ -28,6 +28,9 @@ class Model(abc.ABC):
     | `recognize` | `images` | `name` |
     | `name` | `words` by number, or `recognized`, and `keys` | `phonemes` |
     | `pronounce` | `forms` and `keys` | `phonemes` |
+    | `name_object` | `images` | `named` |
+    | `comprehend` | `sentences`, and `images` of four pictures, one under another | `chosen` |
+    | `repeat` | `sentences` and `keys` | `repeated` |
     | `play` | `images` of a target and distractors | `message`, `success` |
 
     Attributes:
@@ -43,6 +46,11 @@ class Model(abc.ABC):
     temperature = 0.0
     vocabulary: Collection[str] | None = None
     batch_size = 0
+
+    @property
+    def speaks_freely(self) -> bool:
+        """Whether it learnt its English from anything but ShapeWorld's grammar."""
+        return self.vocabulary is None or "repeat" in self.abilities
 
     @property
     @abc.abstractmethod

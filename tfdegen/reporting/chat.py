@@ -2,10 +2,10 @@
 
 import dataclasses
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from tfdegen.formats.spoken import ENGLISH, repeats, spoken_words
+from tfdegen.formats.spoken import ENGLISH, repeats, sentences_in, spoken_words
 from tfdegen.reporting.tables import label
 from tfdegen.scoring.naming import paraphasias
 from tfdegen.store import files
@@ -44,8 +44,22 @@ def write_chat(
     for utterance in utterances:
         if picture := label(utterance.picture).strip():
             lines.append(f"@G:\t{picture}")
-        lines.append(f"*PAR:\t{_main_tier(utterance)}")
+        lines += [f"*PAR:\t{_main_tier(sentence)}" for sentence in _sentences(utterance)]
     files.write_text(path, "\n".join([*lines, "@End", ""]))
+
+
+def _sentences(utterance: Utterance) -> Iterator[Utterance]:
+    """The last carries the verdict on them all."""
+    texts, first = sentences_in(utterance.text), 0
+    for number, text in enumerate(texts, 1):
+        places = range(first, first + len(text.split()))
+        targets, codes = (
+            {place - first: each[place] for place in places if place in each}
+            for each in (utterance.targets, utterance.codes)
+        )
+        whole = utterance if number == len(texts) else Utterance(text)
+        yield dataclasses.replace(whole, text=text, targets=targets, codes=codes)
+        first = places.stop
 
 
 def _main_tier(utterance: Utterance) -> str:

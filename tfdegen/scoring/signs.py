@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tfdegen.formats.spoken import ENGLISH, spoken_words
+from tfdegen.formats.spoken import ENGLISH, sentences_in, spoken_words
 from tfdegen.scoring import controls
 from tfdegen.scoring.answers import Answers
 from tfdegen.scoring.content import ABSENT, CONCEPT_SCORES, INACCURATE
@@ -37,7 +37,7 @@ def sittings(answers: Answers) -> list[Row]:
     rows = []
     for number in range(min(_SITTINGS, len(answers))):
         own = answers.take(np.arange(number, len(answers), _SITTINGS))
-        said = (spoken_words(part) for text in own["caption"] for part in text.split("."))
+        said = (spoken_words(part) for text in own["caption"] for part in sentences_in(text))
         counts = {score: own[f"concepts_{score}"].sum() for score in CONCEPT_SCORES}
         rows.append(
             measure_transcript(Transcript(Path(), list(filter(None, said)), ENGLISH))

@@ -23,7 +23,7 @@ from tfdegen.store.runs import Run
 if TYPE_CHECKING:
     from tfdegen.evaluations import Examination
 
-FREE = ("broca", "wernicke", "conduction")
+FREE = ("frontal", "temporal", "arcuate")
 RIVALS = {"severity_alone": 1, "two_components": 2, "three_components": 3}
 # Of each test, at each point of the grid.
 ITEMS = 120

@@ -11,7 +11,7 @@ from tfdegen import progress
 from tfdegen.errors import UserError
 from tfdegen.fitting.transcripts.profiles import Profiler, Words
 from tfdegen.fitting.transcripts.verdicts import LENGTHS, Dose, Source, Speakers
-from tfdegen.formats.spoken import spoken_words
+from tfdegen.formats.spoken import sentences_in, spoken_words
 from tfdegen.lesion import Condition
 from tfdegen.store.sweeps import Sweep
 
@@ -66,7 +66,8 @@ def _turns(sweep: Sweep, run: str, condition: Condition) -> list[Sequence[str]]:
     """What each patient said, or all that was said where the patients are alike."""
     captions = sweep.read(run, condition).answers.columns.get("caption", np.empty(0))
     patients = sweep.study.patients if condition.differs_by_patient else 1
-    return [captions[:_MOST_UTTERANCES][number::patients].tolist() for number in range(patients)]
+    turns = (captions[:_MOST_UTTERANCES][number::patients] for number in range(patients))
+    return [[sentence for caption in each for sentence in sentences_in(caption)] for each in turns]
 
 
 def _sample(utterances: Sequence[Words]) -> list[Words]:

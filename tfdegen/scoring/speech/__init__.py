@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tfdegen.formats.spoken import ENGLISH, repeats, spoken_words
+from tfdegen.formats.spoken import ENGLISH, repeats, sentences_in, spoken_words
 from tfdegen.scoring import intervals as resampling
 from tfdegen.scoring.intervals import Computation, Labels, Scores
 from tfdegen.scoring.speech import diversity, lexicon
@@ -77,7 +77,10 @@ def computation(
     captions: Sequence[str], speakers: np.ndarray, normal: NormalSpeech | None
 ) -> Computation:
     """What `measure_condition` resamples: for measures of saved answers."""
-    speech = _Utterances([spoken_words(caption) for caption in captions], normal, ENGLISH)
+    sentences = list(map(sentences_in, captions))
+    owners = np.repeat(np.arange(len(captions)), list(map(len, sentences)))
+    said = [spoken_words(sentence) for each in sentences for sentence in each]
+    speech, speakers = _Utterances(said, normal, ENGLISH), speakers[owners]
     transcripts = [np.flatnonzero(speakers == speaker) for speaker in np.unique(speakers)]
     whole = [speech.measure(rows) for rows in transcripts]
 
@@ -90,7 +93,8 @@ def computation(
         return np.nansum(values, axis=0) / np.isfinite(values).sum(axis=0)
 
     def statistic(weights: np.ndarray) -> dict[str, np.ndarray]:
-        return dict(zip(MEASURES, np.transpose([group_mean(w > 0) for w in weights]), strict=True))
+        means = [group_mean(each[owners] > 0) for each in weights]
+        return dict(zip(MEASURES, np.transpose(means), strict=True))
 
     bounds = dict.fromkeys(("mattr", *_WORD_RATES, *_PATTERNS), resampling.SHARE)
     margins = {

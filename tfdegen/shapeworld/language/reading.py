@@ -134,7 +134,7 @@ def _add_sentence(
     """A pronoun stands for the `topic`: the latest phrase to open a sentence. Returns that."""
     tokens = list(_tokens([grammar.lemma(word) for word in text.split()], grammar))
     tags = "".join(token.tag for token in tokens)
-    sentence = _form(text, tokens, tags, grammar)
+    sentence, earlier = _form(text, tokens, tags, grammar), topic
     number = len(reading.sentences)
     reading.sentences.append(sentence)
     # `head` is the clause's subject, and `gap` has the tags since the `last` noun phrase.
@@ -181,6 +181,10 @@ def _add_sentence(
             fronted = pending
         topic = topic if last else mention
         last, gap, pending = mention, "", []
+    if fronted and earlier and last:
+        # A subject that is left out is understood, as in "red square. above blue circle".
+        reading.links.extend(Link(number, r.code, earlier, last, r.negated) for r in fronted)
+        topic = earlier
     sentence.missing_words = len(lacking)
     sentence.lacks_verb = last is not None and not {"v", "w"} & set(tags)
     return topic
