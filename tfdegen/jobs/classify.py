@@ -136,8 +136,9 @@ def _identity(samples: Sequence[Sample]) -> list[object]:
 
 
 def _speakers_by_label(people: Sequence[Sample], is_patient: bool) -> dict[str, int]:
+    spellings = {each.label.casefold(): each.label for each in reversed(people)}
     cases = {(x.label.casefold(), x.speaker) for x in people if x.is_patient is is_patient}
-    return dict(collections.Counter(label for label, _ in sorted(cases)))
+    return dict(collections.Counter(spellings[label] for label, _ in sorted(cases)))
 
 
 def _speaker_rows(people: Sequence[Sample], screen: CrossValidation) -> list[dict[str, Any]]:
