@@ -5,7 +5,7 @@ in which it will see it, so the two meet only when it is asked something.
 """
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import keras
@@ -24,11 +24,13 @@ from tfdegen.lesion.draws import mix
 from tfdegen.lesion.hooks import Hooks
 from tfdegen.nn import perception, speaker
 from tfdegen.nn.speaker import NAME, OPEN, PLACE, Heard, Plan, Speaker
+from tfdegen.scoring.therapy import Trial
 from tfdegen.shapeworld import COLOR_NAMES, SHAPE_NAMES
 from tfdegen.shapeworld.generation.config import Appearance
+from tfdegen.tasks import therapy
 from tfdegen.tasks.decoder import CaptionerTask
 from tfdegen.tasks.scenes import SceneTask
-from tfdegen.tasks.task import Ability, Sight, Tensors, keyed
+from tfdegen.tasks.task import Ability, Predict, Sight, Tensors, keyed
 from tfdegen.training.step import Totals
 
 _STEPS = MOST_WORDS + 1
@@ -38,6 +40,7 @@ _FAINT = 0.3
 _VAGUE, _EXACT = 0.2, 0.8
 # The most objects in a picture to name or to choose.
 _FEW = 2
+_NAMING_TRIALS = 500
 
 
 class Speaking(SceneTask, CaptionerTask):
@@ -118,6 +121,30 @@ class Speaking(SceneTask, CaptionerTask):
             "comprehend": Ability(self._comprehend, self._with_tokens, True, cards),
             "repeat": Ability(self._repeat, self._with_tokens, chooses_words=True),
         }
+
+    def word_examples(self, words: Sequence[str], avoided: Collection[str]) -> list[Batch]:
+        """Scenes in which the object to be named has the word."""
+
+        def named(batch: Batch) -> list[list[str]]:
+            # The last sentence is the echo.
+            return np.take(self.vocabulary.words, batch["tokens"][:, -2]).tolist()
+
+        return therapy.examples_in_stream(self, words, avoided, named)
+
+    def word_trials(self, predict: Predict) -> list[Trial]:
+        """The battery's objects to name. Each calls for its colour and its shape."""
+        keys, look = battery.keys_of("test", np.arange(_NAMING_TRIALS)), self.dataset.config.worlds
+        objects = battery.objects_to_name(keys, look)
+        stimuli = {"images": shapeworld.render(objects, look.resolution), "keys": keys}
+        columns = (
+            objects.color[:, 0],
+            objects.shape[:, 0],
+            predict("name_object", [stimuli])["named"],
+        )
+        return [
+            Trial((COLOR_NAMES[color], SHAPE_NAMES[shape]), said.split())
+            for color, shape, said in zip(*columns, strict=True)
+        ]
 
     def image_input(
         self, weights: str | None, portable: bool
