@@ -1,5 +1,7 @@
 """tfdegen's side of each study. A job runs only once, as a second turn would find its work done."""
 
+import concurrent.futures
+import functools
 import tempfile
 from pathlib import Path
 
@@ -47,12 +49,13 @@ def scenes(materials: Materials) -> Job:
     conditions = list(study.conditions(seed=0))
 
     def verdicts(split: str, count: int) -> list[list[str]]:
-        with evaluations.choose([model], split=split, count=count) as asked:
-            examination = evaluations.Examination(model, asked, patients=study.patients)
-            return [
-                examination.mark(answers, thorough=False)["verdict"].tolist()
-                for answers in examination.ask_each(conditions)
-            ]
+        asked = evaluations.choose([model], split=split, count=count)
+        examination = evaluations.Examination(model, asked, patients=study.patients)
+        mark = functools.partial(examination.mark, thorough=False)
+        # As in a sweep, one condition is marked while the next is answered.
+        with concurrent.futures.ThreadPoolExecutor(1) as marking:
+            marked = marking.map(mark, examination.ask_each(conditions))
+            return [answers["verdict"].tolist() for answers in marked]
 
     verdicts("validation", 1)
     return Job(len(conditions), lambda: verdicts("test", sweeps.SCENES))

@@ -11,8 +11,15 @@ import numpy as np
 from tfdegen import shapeworld
 from tfdegen.data.photographs import PhotographData
 from tfdegen.data.sources import PhotographFiles
-from tfdegen.data.splits import Data
-from tfdegen.evaluations.evaluation import Evaluation, Predict, SceneEvaluation, Statement, register
+from tfdegen.data.splits import Batch, Data, chunks
+from tfdegen.evaluations.evaluation import (
+    BATCH_SIZE,
+    Evaluation,
+    Predict,
+    SceneEvaluation,
+    Statement,
+    register,
+)
 from tfdegen.models import Model, Outputs
 from tfdegen.models.model import joined
 from tfdegen.scoring.answers import Answers
@@ -21,7 +28,7 @@ from tfdegen.scoring.captions.concepts import against_references
 from tfdegen.scoring.content import Content
 from tfdegen.shapeworld.judging import breakdown, content, diagnosis
 
-_MARKS_KEPT = 200_000
+_MARKS_KEPT, _PIXEL_BYTES_KEPT = 200_000, 2**28
 
 
 class _Marked:
@@ -51,9 +58,11 @@ class Describing(Evaluation):
     def __init__(self, data: Data, split: str, rows: np.ndarray) -> None:
         super().__init__(data, split, rows)
         self._marked: dict[tuple[Model, bool], _Marked] = collections.defaultdict(_Marked)
+        self._batches: dict[bytes, Batch] = {}
+        self._batch_bytes = 0
 
     def ask(self, predict: Predict, places: np.ndarray) -> Outputs:
-        return predict("describe", self.stimuli(places))
+        return predict("describe", map(self._shown, chunks(places, BATCH_SIZE)))
 
     def mark(self, outputs: Outputs, places: np.ndarray, model: Model, thorough: bool) -> Outputs:
         """Most lesions leave many descriptions as they were, and those are not marked again."""
@@ -74,6 +83,16 @@ class Describing(Evaluation):
 
     def statements(self, answers: Answers) -> list[Statement]:
         return spoken_statements(answers)
+
+    def _shown(self, places: np.ndarray) -> Batch:
+        """One batch. Pixels are kept for the next condition, and are read-only."""
+        if (batch := self._batches.get(places.tobytes())) is None:
+            (batch,) = self.stimuli(places)
+            if "images" in batch and self._batch_bytes < _PIXEL_BYTES_KEPT:
+                batch["images"].flags.writeable = False
+                self._batches[places.tobytes()] = batch
+                self._batch_bytes += sum(image.nbytes for image in batch["images"])
+        return batch
 
 
 def spoken_statements(answers: Answers) -> list[Statement]:

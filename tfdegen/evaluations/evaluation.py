@@ -20,7 +20,7 @@ from tfdegen.store.folder import digest
 # From an ability's name and batches of stimuli to outputs, under the condition being tested.
 Predict = Callable[[str, Iterable[Batch]], Outputs]
 Statement = tuple[str, str | None]
-_AT_ONCE = 500
+BATCH_SIZE = 500
 
 
 class Evaluation(abc.ABC):
@@ -101,7 +101,7 @@ class Evaluation(abc.ABC):
 
     def stimuli(self, places: np.ndarray, sentences: bool = False) -> Iterator[Batch]:
         """The examples in batches, with a sentence for each if that is asked for."""
-        for rows in chunks(self.rows[places], _AT_ONCE):
+        for rows in chunks(self.rows[places], BATCH_SIZE):
             said = {"sentences": self.data.sentences(self.split, rows)} if sentences else {}
             yield {**self.data.stimuli(self.split, rows), **said}
 

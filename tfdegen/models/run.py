@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ import pydantic
 import tensorflow as tf
 
 from tfdegen.data.splits import Batch, Data, chunks
-from tfdegen.images.decoding import fingerprint
+from tfdegen.images.encoding import in_streams
 from tfdegen.lesion import Condition, Lesion, Lesions, Site, weights
 from tfdegen.lesion.hooks import Hook, Watcher, attach, shared_form, stacked
 from tfdegen.models import importance
@@ -130,37 +130,43 @@ class RunModel(Model):
         beam_size: int,
         watcher: Watcher | None = None,
     ) -> list[Outputs]:
-        task, sites, parts = self.task, self.sites(), []
+        task, sites = self.task, self.sites()
         attached = [
             attach(each, sites)
             + task.own_hooks(False, each.first.seed)
             + task.sampling(each.first.key, self.temperature)
             for each in conditions
         ]
+
+        def calls(shown: Batch, own: np.ndarray) -> Iterator[Callable[[], Tensors]]:
+            batch = self._prepare(ability, shown)
+            fitting = _BYTES_AT_ONCE // sum(values[:1].nbytes for values in batch.values())
+            size = len(own) if watcher else min(self.batch_size, fitting) // beam_size
+            for rows in chunks(np.arange(len(own)), size):
+                piece = {name: values[rows[0] : rows[-1] + 1] for name, values in batch.items()}
+                hooks = stacked(attached, own[rows])
+                arguments = list(map(_arguments, hooks))
+                # Hooks that differ only in their arguments share a graph.
+                plans = tuple(map(_without, hooks, arguments))
+                forms = tuple(tuple(form_of(each).items()) for each in (piece, *arguments))
+                graph = self._graph(ability, beam_size, plans, forms, watcher)
+                yield functools.partial(graph, piece, *arguments)
+
+        every = (call for pair in with_owners(stimuli, owners) for call in calls(*pair))
         with weights.assigned(weights.changed(conditions[0], sites)):
-            for shown, own in with_owners(stimuli, owners):
-                batch = self._prepare(ability, shown)
-                fitting = _BYTES_AT_ONCE // sum(values[:1].nbytes for values in batch.values())
-                size = len(own) if watcher else min(self.batch_size, fitting) // beam_size
-                for rows in chunks(np.arange(len(own)), size):
-                    piece = {name: values[rows[0] : rows[-1] + 1] for name, values in batch.items()}
-                    hooks = stacked(attached, own[rows])
-                    arguments = list(map(_arguments, hooks))
-                    # Hooks that differ only in their arguments share a graph.
-                    plans = tuple(map(_without, hooks, arguments))
-                    forms = tuple(tuple(form_of(each).items()) for each in (piece, *arguments))
-                    graph = self._graph(ability, beam_size, plans, forms, watcher)
-                    outputs = graph(piece, *arguments)
-                    parts.append({name: _as_array(values) for name, values in outputs.items()})
-        return parts
+            return [
+                {name: _as_array(values) for name, values in outputs.items()}
+                for outputs in in_streams(lambda call: call(), every)
+            ]
 
     def _prepare(self, name: str, stimuli: Batch) -> Batch:
         ability = self._abilities[name]
         if not ability.sight or "images" not in stimuli:
             return ability.prepare(stimuli)
-        pictures = fingerprint(stimuli["images"]).numpy()
+        sights = self._sights[ability.sight]
+        pictures = sights.fingerprints(stimuli["images"])
         batch = dict(ability.prepare({"keys": pictures, **stimuli}))
-        batch["seen"] = self._sights[ability.sight].of(batch.pop("images"), pictures)
+        batch["seen"] = sights.of(batch.pop("images"), pictures)
         return batch
 
     def _trace(
@@ -177,7 +183,10 @@ class RunModel(Model):
             at_sites = self.task.hooks(hooks, batch["keys"], watcher)
             return self._abilities[ability].respond(batch, at_sites, beam_size)
 
-        return tf.function(respond, list(map(dict, forms)), autograph=False)
+        graph = tf.function(respond, list(map(dict, forms)), autograph=False)
+        # Traced here, within any strategy's scope, and not in the threads that call it.
+        graph.get_concrete_function()
+        return graph
 
 
 def _arguments(hook: Hook) -> dict[str, np.ndarray]:

@@ -1,9 +1,12 @@
 """What a run's vision network has made of pictures, kept for the next condition."""
 
+import weakref
+
 import numpy as np
 import tensorflow as tf
 
 from tfdegen.data.splits import chunks
+from tfdegen.images.decoding import fingerprint
 from tfdegen.tasks.task import Sight, form_of
 
 _KEPT_BYTES = 2**29
@@ -17,7 +20,17 @@ class Sights:
     def __init__(self, sight: Sight) -> None:
         self._sight, self._weights = sight, list[bytes]()
         self._kept: dict[int, np.ndarray] = {}
+        self._fingerprints: dict[int, np.ndarray] = {}
         self._graph: tf.types.experimental.PolymorphicFunction | None = None
+
+    def fingerprints(self, images: np.ndarray) -> np.ndarray:
+        """Those of an array that cannot change are computed once."""
+        if (found := self._fingerprints.get(id(images))) is None:
+            found = fingerprint(images).numpy()
+            if images.flags.owndata and not images.flags.writeable:
+                self._fingerprints[id(images)] = found
+                weakref.finalize(images, self._fingerprints.pop, id(images))
+        return found
 
     def of(self, images: np.ndarray, fingerprints: np.ndarray) -> np.ndarray:
         weights = [weight.value.numpy().tobytes() for weight in self._sight.layer.weights]

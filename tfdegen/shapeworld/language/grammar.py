@@ -83,6 +83,8 @@ class Grammar:
         self._rules_opening = functools.cache(self._find_rules_opening)
         self._longest_read = functools.cache(self._find_longest_read)
         self._say_part = functools.lru_cache(maxsize=4096)(self._say)
+        # The parser's chart. Sentences share their endings, and so their entries.
+        self._phrases = functools.lru_cache(maxsize=2**15)(self._find_phrases)
         self._parse_words = functools.lru_cache(maxsize=2**14)(self._parse)
 
     def lemma(self, word: str) -> str:
@@ -166,41 +168,35 @@ class Grammar:
         words = tuple(self._unspell.get(word, word) for word in written)
         if self._spell(words) != written:
             return None
-        chart: dict[tuple[str, int], list[tuple[int, Any]]] = {}
+        found = (each for form in _SENTENCE for each in self._phrases(form, words))
+        return next((tree for rest, tree in found if not rest), None)
 
-        def phrases(form: str, start: int) -> list[tuple[int, Any]]:
-            if (form, start) not in chart:
-                rules = self._rules_opening(form, words[start]) if start < len(words) else ()
-                chart[form, start] = [found for rule in rules for found in apply(rule, start)]
-            return chart[form, start]
+    def _find_phrases(self, form: str, words: Words) -> list[tuple[Words, Any]]:
+        """Each phrase of this form that the words begin with: the words after it, and its tree."""
+        rules = self._rules_opening(form, words[0]) if words else ()
+        return [found for rule in rules for found in self._apply(rule, words)]
 
-        def matches(part: _Choice | _Child, start: int) -> list[tuple[int, Any]]:
-            if isinstance(part, _Child):
-                return [found for form in part.forms for found in phrases(form, start)]
-            options = part.read.get(words[start], []) if start < len(words) else []
-            return [
-                (start + len(text), value)
-                for text, value in options + part.read.get("", [])
-                if words[start : start + len(text)] == text
+    def _apply(self, rule: _Rule, words: Words) -> list[tuple[Words, Any]]:
+        states = [(words, rule.fixed)]
+        for part in rule.parts:
+            states = [
+                (rest, {**fields, part.field: value} if part.field else fields)
+                for remaining, fields in states
+                for rest, value in self._matches(part, remaining)
             ]
+            if not states:
+                return []
+        return [(rest, fields.get(_SELF) or rule.kind(**fields)) for rest, fields in states]
 
-        def apply(rule: _Rule, start: int) -> list[tuple[int, Any]]:
-            states = [(start, rule.fixed)]
-            for part in rule.parts:
-                states = [
-                    (end, {**fields, part.field: value} if part.field else fields)
-                    for position, fields in states
-                    for end, value in matches(part, position)
-                ]
-                if not states:
-                    return []
-            return [(end, fields.get(_SELF) or rule.kind(**fields)) for end, fields in states]
-
-        for form in _SENTENCE:
-            for end, tree in phrases(form, 0):
-                if end == len(words):
-                    return tree
-        return None
+    def _matches(self, part: _Choice | _Child, words: Words) -> list[tuple[Words, Any]]:
+        if isinstance(part, _Child):
+            return [found for form in part.forms for found in self._phrases(form, words)]
+        options = part.read.get(words[0], []) if words else []
+        return [
+            (words[len(text) :], value)
+            for text, value in options + part.read.get("", [])
+            if words[: len(text)] == text
+        ]
 
     def _find_rules_opening(self, form: str, word: str) -> list[_Rule]:
         return [rule for rule in self._by_form[form] if word in self._rule_openers(rule)]
