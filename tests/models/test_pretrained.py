@@ -248,6 +248,8 @@ def test_a_keras_file_is_lesioned_and_asked(tmp_path, tfdegen):
     assert {"site": "hidden", "units": 5, "weights": 8 * 8 * 3 * 5} in found["sites"]
     silent = "--lesion=kind=attenuation,site=hidden,strength=1"
     assert printed(tfdegen("evaluate", *flags, "--count=20", silent))["accuracy_true"] == 0
+    status, _, errors = tfdegen("sweep", *flags[:2], f"--output_dir={tmp_path}/sweep")
+    assert (status, "give --lesions a file" in errors) == (2, True)
 
 
 def test_a_function_makes_a_model(tmp_path, tfdegen):

@@ -34,25 +34,26 @@ def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_string(
         "csv", None, "Also write the measures to this new file.", flag_values=values
     )
-    flags.DEFINE_bool("json", False, "Print one JSON object.", flag_values=values)
+    options.define(values, "json")
 
 
 def run(values: flags.FlagValues, arguments: list[str]) -> None:
     from tfdegen.jobs import analyze
+    from tfdegen.reporting import speech_tables
 
     result = analyze.analyze(
         [Path(argument) for argument in arguments],
         participant=values.participant,
         language=values.language,
         gem=values.gem,
-        normal=Path(values.normal) if values.normal else None,
+        normal=options.path(values.normal),
         controls=[Path(path) for path in values.controls],
         tagger=values.tagger,
-        csv=Path(values.csv) if values.csv else None,
+        csv=options.path(values.csv),
     )
     if values.json:
         binary.print_json(result)
     elif values.controls:
-        print(analyze.format_comparison(result))
+        print(speech_tables.of_comparison(result))
     else:
-        print(analyze.format_transcripts(result["transcripts"]))
+        print(speech_tables.of_transcripts(result["transcripts"]))

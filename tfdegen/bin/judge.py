@@ -36,6 +36,7 @@ def define_flags(values: flags.FlagValues) -> None:
 
 def run(values: flags.FlagValues, arguments: list[str]) -> None:
     from tfdegen.jobs import judge
+    from tfdegen.reporting import tables
 
     data_dir, captions = Path(values.data_dir), options.path(values.captions)
     judgement = judge.judge(data_dir, captions, values.split, values.columns, values.free)
@@ -44,7 +45,7 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
         binary.print_json(judgement.details() | summary)
         return
     for verdict, sentence in zip(judgement.verdicts, judgement.sentences, strict=True):
-        print(verdict, "".join(c if c.isprintable() else " " for c in sentence), sep="\t")
+        print(verdict, tables.label(sentence), sep="\t")
     totals = ", ".join(f"{count:,} {verdict}" for verdict, count in summary["counts"].items())
     if summary["label_agreement"] is not None:
         totals += f"; agrees with {summary['label_agreement']:.1%} of the labels"

@@ -26,7 +26,7 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
     study, workdir = read_study(values.lesions), options.trained(values.workdir)
 
     from tfdegen.jobs import most
-    from tfdegen.probing.most import table
+    from tfdegen.probing.most_report import table
     from tfdegen.reporting import tables
 
     output_dir = Path(values.output_dir)

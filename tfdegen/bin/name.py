@@ -39,8 +39,7 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
 
     if sum(map(bool, (values.workdir, values.model, values.responses))) != 1:
         raise UserError("give --workdir or --model to test one, or --responses to score a table")
-    if values.profiles and Path(values.profiles).exists():
-        raise UserError(f"{values.profiles} exists and would be lost; give --profiles a new file")
+    files.require_new(options.path(values.profiles))
     lesion = options.lesion(values)
     if values.responses:
         if values.pictures or not lesion.is_intact:

@@ -166,7 +166,14 @@ def _opened(values: flags.FlagValues, evaluation: str | None) -> "Model":
     # The prints of a user's function would spoil --json.
     with contextlib.redirect_stdout(sys.stderr):
         true_only = evaluation not in (None, "agreement")
-        return models.open_model(values.model, true_only=true_only, **setup)
+        opened = models.open_model(values.model, true_only=true_only, **setup)
+    # The default list names the sites that all Hugging Face models share.
+    if "lesions" in values and not values.lesions and "state" not in opened.sites():
+        raise UserError(
+            f"the default lesions do not suit {values.model}; give --lesions a file that names its "
+            "layers, as in `lesions: [{kind: noise, site: LAYER, strengths: [0, 1]}]`"
+        )
+    return opened
 
 
 def lesion(values: flags.FlagValues) -> "Condition":

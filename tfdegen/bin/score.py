@@ -23,9 +23,6 @@ def define_flags(values: flags.FlagValues) -> None:
         required=True,
         flag_values=values,
     )
-    flags.DEFINE_bool(
-        "meteor", True, "Include METEOR, which needs Java and is slow to start.", flag_values=values
-    )
     flags.DEFINE_enum(
         "match_by",
         None,
@@ -36,7 +33,7 @@ def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_list(
         "result_columns", [], "As --columns, for the results: image=Photo,result=Output.", values
     )
-    options.define(values, "columns", "json")
+    options.define(values, "meteor", "columns", "json")
 
 
 def run(values: flags.FlagValues, arguments: list[str]) -> None:

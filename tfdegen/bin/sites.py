@@ -25,7 +25,6 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
         [each["site"], f"{each['units']:,}" if each["units"] else "", f"{each['weights']:,}"]
         for each in found["sites"]
     ]
-    rows = [[tables.Cell(tables.label(text)) for text in row] for row in cells]
-    print(tables.as_text(tables.Table(["Site", "Units", "Weights"], rows, 1)))
+    print(tables.lines_as_text([["Site", "Units", "Weights"], *cells], 1))
     if found["evaluations"]:
         print(f"\nEvaluations, the default first: {', '.join(found['evaluations'])}")

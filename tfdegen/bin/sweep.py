@@ -35,12 +35,7 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
     if any(len(pair) != 2 for pair in pairs):
         raise UserError("write each pair as --pair='dropout 0.2 vs intact'")
     if options.has_model(values):
-        workdirs = [model := options.model(values, values.evaluation)]
-        if not (values.lesions or isinstance(model, Path) or "state" in model.sites()):
-            raise UserError(
-                f"the default lesions do not suit {values.model}; give --lesions a file that names "
-                "its layers, as in `lesions: [{kind: noise, site: LAYER, strengths: [0, 1]}]`"
-            )
+        workdirs = [options.model(values, values.evaluation)]
     else:
         runs = map(options.trained, grids.find(map(Path, values.workdir)))
         workdirs = [options.pronounced(values, each) for each in runs]

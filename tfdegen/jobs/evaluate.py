@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from tfdegen import evaluations, models
-from tfdegen.errors import UserError
 from tfdegen.lesion import Lesions
 from tfdegen.reporting import tables
 from tfdegen.scoring import measures
@@ -37,8 +36,7 @@ def evaluate(
     Returns:
         The split that was scored, and each measure with its 95% interval as `_low` and `_high`.
     """
-    if answers_file and answers_file.exists():
-        raise UserError(f"{answers_file} is there already; name a new file")
+    files.require_new(answers_file)
     model = models.load(workdir, data_dir)
     with evaluations.choose([model], evaluation, split, count) as asked:
         examination = evaluations.Examination(model, asked, beam_size, slow_measures=meteor)

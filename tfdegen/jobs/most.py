@@ -10,7 +10,7 @@ from tfdegen.evaluations import matching
 from tfdegen.formats import schema
 from tfdegen.lesion import Condition, Study
 from tfdegen.probing import most as experiment
-from tfdegen.probing import requests
+from tfdegen.probing import most_report, requests
 
 _REQUEST = "most.json"
 
@@ -63,11 +63,11 @@ def most(
         f"In {area_controlled:.0%} of them the two colours cover equal areas."
     )
     notes = [f"The run is {note}." for note in model.notes()]
-    outputs = experiment.OUTPUTS, experiment.FORMAT_1_OUTPUTS
+    outputs = most_report.OUTPUTS, most_report.FORMAT_1_OUTPUTS
     with requests.claim(output_dir / _REQUEST, request, *outputs) as output:
         displays = {"count": count, "seed": seed, "split": split}
         rows, points = experiment.measure(model, config, conditions, **displays)
         requests.write(output, _REQUEST, request)
         with output.staging() as folder:
-            experiment.write(folder, rows, points, method, notes)
+            most_report.write(folder, rows, points, method, notes)
     return rows

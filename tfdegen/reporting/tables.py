@@ -137,6 +137,12 @@ def as_text(table: Table) -> str:
     return _tabulate(table, "simple", str)
 
 
+def lines_as_text(lines: Sequence[Sequence[str]], label_columns: int) -> str:
+    """For cells that are text already. The first line has the headers."""
+    rows = [[Cell(label(text)) for text in line] for line in lines[1:]]
+    return as_text(Table(lines[0], rows, label_columns))
+
+
 def as_markdown(table: Table, footer: str = "") -> str:
     # An underscore between letters is no emphasis, so `train_dropout` may stay as it is.
     special = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import json
+import os
 import shutil
 import uuid
 from collections.abc import Iterator, Mapping
@@ -31,6 +32,12 @@ def read_record(path: Path, known: int) -> dict[str, Any]:
             f"{path} has format version {version}, and this tfdegen reads up to {known}; upgrade it"
         )
     return document
+
+
+def require_new(path: Path | None) -> None:
+    """For a lone file that a flag names, which has no record to say whose it is."""
+    if path and os.path.lexists(path):
+        raise UserError(f"{path} already exists and would be lost; name a new file")
 
 
 def temporary_beside(path: Path) -> Path:
