@@ -3,7 +3,9 @@
 import contextlib
 import ctypes
 import functools
+import gc
 import importlib
+import mmap
 import os
 import platform
 import subprocess
@@ -16,6 +18,9 @@ from tfdegen import workers
 from tfdegen.errors import UserError
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
+_MADV_HUGEPAGE = 14
+_KEPT_BYTES = 2**30
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 # Each stream of image batches holds a few hundred megabytes.
 MOST_STREAMS = 8
 _ONEDNN = "TF_ENABLE_ONEDNN_OPTS"
@@ -42,6 +47,8 @@ def prepare() -> None:
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
     # TF32 keeps 10 bits of a float32's 23. This reaches NVIDIA's libraries under any framework.
     os.environ.setdefault(_TF32, "0")
+    # TensorFlow's import makes a million objects that last, and collections would scan them often.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     wrapt.register_post_import_hook(_configure, "tensorflow")
     # A command that shares its work reports a faulty description of the cluster.
     with contextlib.suppress(UserError):
@@ -51,11 +58,24 @@ def prepare() -> None:
         # pages in afresh. One arena that keeps them avoids that.
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_MAX, 0)
-        libc.mallopt(_M_TRIM_THRESHOLD, 2**30)
+        libc.mallopt(_M_TRIM_THRESHOLD, _KEPT_BYTES)
         libc.mallopt(_M_ARENA_MAX, 1)
+        _use_huge_pages(libc)
+
+
+def _use_huge_pages(libc: ctypes.CDLL) -> None:
+    """Marks the heap's next gigabyte, which takes no memory until it is used."""
+    size = _KEPT_BYTES - 2**24
+    libc.malloc.restype = ctypes.c_void_p
+    if start := libc.malloc(ctypes.c_size_t(size)):
+        page = ctypes.c_void_p(start - start % mmap.PAGESIZE)
+        libc.madvise(page, ctypes.c_size_t(size), _MADV_HUGEPAGE)
+        libc.free(ctypes.c_void_p(start))
 
 
 def _configure(tensorflow: ModuleType) -> None:
+    # Or collecting its modules would add a second to the end of every command.
+    gc.freeze()
     # For the kernels that TensorFlow compiles itself.
     tensorflow.config.experimental.enable_tensor_float_32_execution(os.environ[_TF32] != "0")
     # It would announce each strategy's devices, and take several networks for one that retraces.
