@@ -10,6 +10,7 @@ from tfdegen.errors import UserError
 from tfdegen.lesion import Site
 from tfdegen.lesion.hooks import Hooks
 from tfdegen.nn.attention import Cells, GridAttention
+from tfdegen.nn.losses import cross_entropy
 from tfdegen.nn.network import Network, dense, matrices
 from tfdegen.nn.recurrence import Packing, Recurrence
 
@@ -154,7 +155,7 @@ class Captioner(Network):
                 logits, tf.where(before, tf.gather(targets, packing.rows), BOUNDARY)
             )
         wanted = packing.pack(targets)
-        losses = tf.nn.sparse_softmax_cross_entropy_with_logits(wanted, logits)
+        losses = cross_entropy(logits, wanted)
         if smoothing:
             losses += smoothing * (
                 tf.gather(logits, wanted, batch_dims=1) - tf.reduce_mean(logits, 1)
