@@ -7,10 +7,12 @@ cut there. They return [N, max_words + 1] tokens, filled out with the boundary t
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
+import keras
 import tensorflow as tf
 
 from tfdegen.lesion.hooks import Hooks
 from tfdegen.nn.captioner import BOUNDARY, Captioner, Context, Features
+from tfdegen.nn.network import matrices
 
 _IMPOSSIBLE = -1e30
 State = TypeVar("State", bound=tuple)
@@ -50,7 +52,7 @@ def greedy(network: Captioner, features: Features, hooks: Hooks) -> tf.Tensor:
 
     blank = tf.fill([count, width], BOUNDARY)
     start = _Greedy(tf.constant(0), tf.range(count), blank[:, 0], first, blank)
-    return _search(advance, start, width).captions
+    return _search(network, advance, start, width).captions
 
 
 def beam_search(network: Captioner, features: Features, hooks: Hooks, beam_size: int) -> tf.Tensor:
@@ -113,7 +115,7 @@ def beam_search(network: Captioner, features: Features, hooks: Hooks, beam_size:
         tf.fill([count, width], BOUNDARY),
         tf.fill([count], _IMPOSSIBLE),
     )
-    return _search(advance, start, width).captions
+    return _search(network, advance, start, width).captions
 
 
 def spell(tokens: tf.Tensor, words: tf.Tensor) -> dict[str, tf.Tensor]:
@@ -126,14 +128,20 @@ def _take(structure: Any, indices: tf.Tensor) -> Any:
     return tf.nest.map_structure(lambda tensor: tf.gather(tensor, indices), structure)
 
 
-def _search(advance: Callable[[State], State], start: State, steps: int) -> State:
+def _search(
+    network: Captioner, advance: Callable[[State], State], start: State, steps: int
+) -> State:
     """Loops while any row is left. The state starts with the step and the rows."""
     shapes = tf.nest.map_structure(
         lambda tensor: tf.TensorShape([None, *tensor.shape[1:]] if tensor.shape.rank else []), start
     )
-    return tf.while_loop(
-        lambda now: (now[0] < steps) & (tf.size(now[1]) > 0),
-        lambda now: [advance(now)],
-        [start],
-        [shapes],
-    )[0]
+    with keras.StatelessScope() as scope:
+        # Under mixed precision, each step would otherwise narrow every kernel again.
+        for kernel in matrices(network.recurrence.cell, network.readout):
+            scope.add_update((kernel, tf.cast(kernel, network.compute_dtype)))
+        return tf.while_loop(
+            lambda now: (now[0] < steps) & (tf.size(now[1]) > 0),
+            lambda now: [advance(now)],
+            [start],
+            [shapes],
+        )[0]
