@@ -6,8 +6,6 @@ import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-import keras
-
 from tfdegen import workers
 from tfdegen.config import Config
 from tfdegen.errors import UserError
@@ -51,8 +49,8 @@ def train(
         folder = stack.enter_context(runs.claim(workdir, _CURVES)) if writes else None
         begun = Run.open_begun(workdir, data_dir)
         run = begun.continued(config) if begun else origins.new_run(config, workdir, data_dir)
-        with strategy.scope(), _precision(config.training.precision):
-            task = catalogue.create(run)
+        with strategy.scope():
+            task = catalogue.create(run, config.training.precision)
         run, progress = origins.recorded(task), run.progress()
         if not progress.finished and not run.last_checkpoint.exists():
             origins.initialize(task)
@@ -90,17 +88,6 @@ def train_grid(
             yield workdir, error
         # A task's graphs and data are held in cycles.
         gc.collect()
-
-
-@contextlib.contextmanager
-def _precision(policy: str) -> Iterator[None]:
-    """For the layers made meanwhile. Weights stay float32, and so does all later inference."""
-    before = keras.config.dtype_policy()
-    keras.config.set_dtype_policy(policy)
-    try:
-        yield
-    finally:
-        keras.config.set_dtype_policy(before)
 
 
 def _report(task: Task, progress: Progress, folder: OutputFolder) -> None:

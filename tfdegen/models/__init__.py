@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from tfdegen.models.model import Model, Outputs
 from tfdegen.models.opening import open_model
@@ -27,12 +27,23 @@ def load(source: Path | Model, data_dir: Path | None = None) -> Model:
     return source if isinstance(source, Model) else load_run(source, data_dir)
 
 
-def load_run(workdir: Path, data_dir: Path | None = None) -> "RunModel":
-    """With its best weights. What a reader of its results must know goes to stderr."""
+def load_run(
+    workdir: Path,
+    data_dir: Path | None = None,
+    precision: Literal["float32", "mixed_bfloat16"] = "float32",
+) -> "RunModel":
+    """With its best weights. What a reader of its results must know goes to stderr.
+
+    Args:
+        workdir: the run's folder.
+        data_dir: as for `load`.
+        precision: `mixed_bfloat16` multiplies in bfloat16. That is faster where the processor has
+            it, but changes a word wherever two nearly tie.
+    """
     from tfdegen.models.run import RunModel
     from tfdegen.tasks import catalogue
 
-    model = RunModel(catalogue.load(Path(workdir), data_dir))
+    model = RunModel(catalogue.load(Path(workdir), data_dir, precision))
     for note in model.notes():
         print(f"{model.name} is {note}.", file=sys.stderr)
     return model

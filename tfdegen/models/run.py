@@ -61,6 +61,8 @@ class RunModel(Model):
         chosen = pydantic.TypeAdapter(type(self.task.config)).dump_python(
             self.task.config, mode="json", exclude_defaults=True, include={"model", "recovery"}
         )
+        if (dtype := self.task.network.compute_dtype) != "float32":
+            chosen["dtype"] = dtype
         return {"weights": files.sha256(self.task.run.best_checkpoint), **chosen}
 
     def notes(self) -> list[str]:

@@ -3,6 +3,8 @@
 import pkgutil
 from pathlib import Path
 
+import keras
+
 from tfdegen.store.runs import Run
 from tfdegen.tasks.task import Task
 
@@ -19,13 +21,18 @@ TASKS = {
 }
 
 
-def create(run: Run) -> Task:
-    """With fresh weights."""
-    return pkgutil.resolve_name(f"tfdegen.tasks.{TASKS[run.config.task]}")(run)
+def create(run: Run, precision: str = "float32") -> Task:
+    """With fresh weights. They are float32 in any `precision`, which is a policy of Keras."""
+    before = keras.config.dtype_policy()
+    keras.config.set_dtype_policy(precision)
+    try:
+        return pkgutil.resolve_name(f"tfdegen.tasks.{TASKS[run.config.task]}")(run)
+    finally:
+        keras.config.set_dtype_policy(before)
 
 
-def load(workdir: Path, data_dir: Path | None = None) -> Task:
+def load(workdir: Path, data_dir: Path | None = None, precision: str = "float32") -> Task:
     """With the run's best weights."""
-    task = create(Run.open_trained(workdir, data_dir))
+    task = create(Run.open_trained(workdir, data_dir), precision)
     task.load_best()
     return task
