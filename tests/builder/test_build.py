@@ -137,6 +137,7 @@ def test_with_no_network_the_error_says_how_to_give_a_file(encoder, monkeypatch,
     def offline(*_):
         raise ConnectionError
 
+    monkeypatch.setattr(vgg16.huggingface_hub, "try_to_load_from_cache", lambda *_: None)
     monkeypatch.setattr(vgg16.huggingface_hub, "hf_hub_download", offline)
     assert run(f"--weights={vgg16.PAPER_WEIGHTS}") == 2
     assert "--weights=FILE" in capsys.readouterr().err

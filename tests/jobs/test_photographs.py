@@ -96,6 +96,9 @@ def test_features_match_pytorchs(real_data):
     paths = [real_data / "flickr8k/images" / name for name in reference["file_name"]]
     pixels = tf.constant(loading.load(paths, vgg16.SIZE).pixels)
     encoder = encoders.find("vgg16")
-    np.testing.assert_allclose(encoder.traced()(pixels)["features"], reference["fc2"], atol=1e-3)
+    traced = encoder.traced()
+    np.testing.assert_allclose(traced(pixels)["features"], reference["fc2"], atol=1e-3)
+    for one in (traced, encoder.streamed):
+        np.testing.assert_allclose(one(pixels[:1])["features"], reference["fc2"][:1], atol=1e-3)
     direct = encoder.layer(False)(pixels[:2])["features"]
     np.testing.assert_allclose(direct, reference["fc2"][:2], atol=1e-3)

@@ -4,7 +4,9 @@ from pathlib import Path
 
 from absl import flags
 
+from tfdegen import machine
 from tfdegen.bin import options
+from tfdegen.images import encoding
 
 ARGUMENTS = "IMAGE..."
 
@@ -21,6 +23,17 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
 
     paths = find_pictures(map(Path, arguments))
     as_typed = {Path(argument): argument for argument in arguments}
+
+    from tfdegen.store.runs import Run
+
+    # Unlike the networks of scenes, the encoders of photographs have no convolution op to hang.
+    if "encoder" in Run.open(workdir).data_summary:
+        is_many = len(paths) > encoding.BATCH_SIZE
+        (
+            machine.start_tensorflow_for_encoding
+            if is_many
+            else machine.start_tensorflow_with_onednn
+        )()
 
     from tfdegen.jobs.caption import caption
 

@@ -4,6 +4,8 @@ from pathlib import Path
 
 from absl import flags
 
+from tfdegen import machine
+
 
 def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_string("export_dir", None, "What `tfdegen export` wrote.", values, required=True)
@@ -23,7 +25,10 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
 
     export_dir = Path(values.export_dir)
     # Before TensorFlow's slow import.
-    exports.newest(export_dir)
+    note = exports.read_note(exports.newest(export_dir))
+    # Unlike the networks of scenes, the encoders of photographs have no convolution op to hang.
+    if note.get("encoder"):
+        machine.start_tensorflow_with_onednn()
 
     from tfdegen.jobs.serve import serve
 

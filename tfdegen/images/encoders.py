@@ -1,6 +1,7 @@
 """The image encoders: each turns pixels into a feature vector and, if asked, a grid of them."""
 
 import dataclasses
+import functools
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -47,7 +48,7 @@ class EncodingLayer(keras.layers.Layer):
         self,
         description: manifest.Encoder,
         normalize: Callable[[tf.Tensor], tf.Tensor],
-        network: keras.layers.Layer,
+        network: Callable[[tf.Tensor], tuple[tf.Tensor, tf.Tensor]],
     ) -> None:
         super().__init__(name="encoder")
         self._grid, self._normalize, self.network = description.grid, normalize, network
@@ -64,10 +65,14 @@ class EncodingLayer(keras.layers.Layer):
 
 @dataclasses.dataclass(frozen=True)
 class Encoder:
-    """Made by `find`. `layer(portable)` loads it; a portable layer suits any device."""
+    """Made by `find`. `layer(portable)` loads it; a portable layer suits any device.
+
+    `streamed`, if there is one, needs no loading but reads the weights again for each batch.
+    """
 
     description: manifest.Encoder
     layer: Callable[[bool], EncodingLayer]
+    streamed: EncodingLayer | None = None
 
     def traced(self) -> Callable[[tf.Tensor], Features]:
         """The layer as a graph, in the form that is fastest on this machine."""
@@ -126,14 +131,15 @@ def _vgg16(weights: str, side: int) -> Encoder:
     description, path = vgg16.find_weights(weights)
     description = dataclasses.replace(description, grid=_pooled(vgg16.GRID, side))
 
-    def layer(portable: bool) -> EncodingLayer:
-        model = vgg16.load(path)
-        network = vgg16.Winograd(model) if portable else model
-        if description.preprocessing == "caffe":
-            return EncodingLayer(description, keras.applications.vgg16.preprocess_input, network)
-        return EncodingLayer(description, _normalizer(*_IMAGENET), network)
+    is_caffe = description.preprocessing == "caffe"
+    normalize = keras.applications.vgg16.preprocess_input if is_caffe else _normalizer(*_IMAGENET)
 
-    return Encoder(description, layer)
+    def layer(portable: bool) -> EncodingLayer:
+        network = vgg16.Winograd(path) if portable else vgg16.load(path)
+        return EncodingLayer(description, normalize, network)
+
+    streamed = EncodingLayer(description, normalize, functools.partial(vgg16.streamed, path))
+    return Encoder(description, layer, None if is_caffe else streamed)
 
 
 def _published(source: str, side: int) -> Encoder:

@@ -1,31 +1,36 @@
 """Keras's VGG16 up to fc2, frozen, with the paper's weights or others."""
 
+import contextlib
+import itertools
 import logging
+import math
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import huggingface_hub
 import keras
-import numpy as np
 import safetensors
 import tensorflow as tf
 
 from tfdegen.data import manifest
 from tfdegen.errors import UserError
 from tfdegen.images import winograd
+from tfdegen.images.layers import Affine
+from tfdegen.images.sparse_dense import SparseDense
+from tfdegen.images.vgg16_weights import CHANNELS, GRID, UNITS, StoredLayer, stored_layers
 from tfdegen.store import files
 
 SIZE = 224
-GRID = (7, 7, 512)
 PAPER_WEIGHTS = "timm/vgg16.tv_in1k"
 KERAS_WEIGHTS = "imagenet"
 _KERAS_URL = (
     "https://storage.googleapis.com/tensorflow/keras-applications/vgg16/"
     "vgg16_weights_tf_dim_ordering_tf_kernels.h5"
 )
-_TORCH_CONVOLUTIONS = (0, 2, 5, 7, 10, 12, 14, 17, 19, 21, 24, 26, 28)
+_TORCH_FILE = "model.safetensors"
 # The early blocks' activations fit the processor's cache only for one image at a time.
 _BLOCKS_BY_IMAGE = 3
-_UNITS_AT_ONCE = 64
 
 
 def find_weights(weights: str) -> tuple[manifest.Encoder, Path]:
@@ -47,13 +52,13 @@ def find_weights(weights: str) -> tuple[manifest.Encoder, Path]:
 def load(path: Path) -> keras.Model:
     """Normalised images [N, 224, 224, 3] to fc2 after its ReLU, and the grid that fc1 reads."""
     whole = _untrained()
-    try:
+    with _reading(path):
         if path.suffix == ".safetensors":
-            _load_torch_weights(whole, path)
+            for layer, stored in zip(_weighted(whole), stored_layers(path), strict=False):
+                kernel, bias = stored.read()
+                layer.set_weights([kernel.reshape(layer.kernel.shape), bias])
         else:
             whole.load_weights(path)
-    except (safetensors.SafetensorError, ValueError, OSError) as error:
-        raise UserError(f"{path} does not hold VGG16's weights: {error}") from None
     outputs = [whole.get_layer(name).output for name in ("fc2", "block5_pool")]
     model = keras.Model(whole.input, outputs, name="vgg16")
     model.trainable = False
@@ -66,32 +71,66 @@ class Winograd(keras.layers.Layer):
     Exports use it on any machine, since oneDNN's convolution can hang on a single image.
     """
 
-    def __init__(self, source: keras.Model) -> None:
+    def __init__(self, path: Path) -> None:
         super().__init__(name="vgg16")
-        self.blocks = [
-            winograd.Block([layer for layer in source.layers if f"block{n}_conv" in layer.name])
-            for n in range(1, 6)
-        ]
-        self.head = [source.get_layer(name) for name in ("flatten", "fc1", "fc2")]
+        layers: Iterator[Any]
+        with _reading(path):
+            if path.suffix == ".safetensors":
+                layers = map(StoredLayer.read, stored_layers(path))
+            else:
+                layers = (layer.get_weights() for layer in _weighted(load(path)))
+            self.blocks = list(_blocks(layers))
+            self.head = [SparseDense(kernel.reshape(-1, UNITS), bias) for kernel, bias in layers]
         self.built = True
 
     def call(self, images: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        middle = tf.map_fn(
-            lambda image: winograd.through(self.blocks[:_BLOCKS_BY_IMAGE], image[None])[0],
-            images,
-            parallel_iterations=1,
-        )
-        features = grid = winograd.through(self.blocks[_BLOCKS_BY_IMAGE:], middle)
+        grid = _convolved(iter(self.blocks), images)
+        features = tf.reshape(grid, [-1, math.prod(GRID)])
         for layer in self.head:
             features = layer(features)
         return features, grid
+
+
+def streamed(path: Path, images: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """The same function, from a `.safetensors` file whose layers are read, used and dropped.
+
+    For a single batch, that takes less time and memory than loading the network.
+    """
+    with _reading(path):
+        *convolutions, fc1, fc2 = stored_layers(path)
+    grid = _convolved(_blocks(map(StoredLayer.read, convolutions)), images)
+    return tf.constant(fc2.dense(fc1.dense(grid.numpy()))[:, 0, 0]), grid
+
+
+def _blocks(layers: Iterator[Affine]) -> Iterator[winograd.Block]:
+    return (winograd.Block([next(layers) for _ in block]) for block in CHANNELS)
+
+
+def _convolved(blocks: Iterator[winograd.Block], images: tf.Tensor) -> tf.Tensor:
+    early = list(itertools.islice(blocks, _BLOCKS_BY_IMAGE))
+    middle = tf.map_fn(
+        lambda image: winograd.through(early, image[None])[0], images, parallel_iterations=1
+    )
+    return winograd.through(blocks, middle)
+
+
+@contextlib.contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (safetensors.SafetensorError, ValueError, OSError) as error:
+        raise UserError(f"{path} does not hold VGG16's weights: {error}") from None
+
+
+def _weighted(model: keras.Model) -> list[keras.layers.Layer]:
+    return [layer for layer in model.layers if layer.weights]
 
 
 def _untrained() -> keras.Model:
     """Keras's own top would first draw its 120 million weights at random, which takes seconds."""
     base = keras.applications.VGG16(include_top=False, weights=None, input_shape=(SIZE, SIZE, 3))
     top = keras.layers.Flatten(name="flatten")(base.output)
-    for name, units in [("fc1", 4096), ("fc2", 4096), ("predictions", 1000)]:
+    for name, units in [("fc1", UNITS), ("fc2", UNITS), ("predictions", 1000)]:
         top = keras.layers.Dense(units, "relu", kernel_initializer="zeros", name=name)(top)
     return keras.Model(base.input, top)
 
@@ -101,38 +140,14 @@ def _download(name: str) -> Path:
     try:
         if name == KERAS_WEIGHTS:
             return Path(keras.utils.get_file(origin=_KERAS_URL, cache_subdir="models"))
-        return Path(huggingface_hub.hf_hub_download(name, "model.safetensors"))
+        cached = huggingface_hub.try_to_load_from_cache(name, _TORCH_FILE)
+        if isinstance(cached, str):
+            return Path(cached)
+        return Path(huggingface_hub.hf_hub_download(name, _TORCH_FILE))
     # Keras reports a failed download as a bare Exception.
     except Exception as error:
-        source = _KERAS_URL if name == KERAS_WEIGHTS else f"model.safetensors of {name}"
+        source = _KERAS_URL if name == KERAS_WEIGHTS else f"{_TORCH_FILE} of {name}"
         raise UserError(
             f"cannot download VGG16's weights ({type(error).__name__}); fetch {source} on "
             "another machine and give it with --weights=FILE"
         ) from None
-
-
-def _load_torch_weights(model: keras.Model, path: Path) -> None:
-    convolutions = [layer for layer in model.layers if isinstance(layer, keras.layers.Conv2D)]
-    layers = [*convolutions, model.get_layer("fc1"), model.get_layer("fc2")]
-    names = [f"features.{number}" for number in _TORCH_CONVOLUTIONS]
-    with safetensors.safe_open(path, "numpy") as file:
-        from_timm = "pre_logits.fc1.weight" in file.keys()  # noqa: SIM118 (it is not a dict)
-        names += (
-            ["pre_logits.fc1", "pre_logits.fc2"] if from_timm else ["classifier.0", "classifier.3"]
-        )
-        for layer, name in zip(layers, names, strict=True):
-            source, outputs = file.get_slice(f"{name}.weight"), layer.kernel.shape[-1]
-            if source.get_shape()[0] != outputs:
-                raise ValueError(f"{name} has {source.get_shape()[0]} outputs, not {outputs}")
-            side = {"fc1": 7, "fc2": 1}.get(layer.name, 3)
-            kernel = np.empty(layer.kernel.shape, np.float32)
-            # In parts, because each whole copy of fc1 takes 400 MB.
-            for start in range(0, outputs, _UNITS_AT_ONCE):
-                units = slice(start, start + _UNITS_AT_ONCE)
-                # PyTorch orders a kernel [out, in, y, x], and flattens channels first.
-                part = tf.transpose(
-                    source[units].reshape(_UNITS_AT_ONCE, -1, side, side), [2, 3, 1, 0]
-                )
-                kernel[..., units] = part.numpy().reshape(*kernel.shape[:-1], _UNITS_AT_ONCE)
-            layer.kernel.assign(kernel)
-            layer.bias.assign(file.get_tensor(f"{name}.bias"))

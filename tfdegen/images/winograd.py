@@ -9,7 +9,8 @@ row holds which pixel, so one gather both undoes a layer's tiling and cuts the n
 
 import dataclasses
 import functools
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Iterable, Sequence
 
 import keras
 import numpy as np
@@ -18,6 +19,9 @@ import tensorflow as tf
 _TILE, _PATCH = 4, 6
 # So many tiles at a time stay in the processor's cache from one transform to the other.
 _STRIP = 98
+# oneDNN would copy a wider kernel into panels of outputs at every use, so it is kept in them.
+_WIDEST, _PANEL = 256, 64
+
 _POINTS = np.array([0, 1, -1, 2, -2], np.float64)
 
 
@@ -39,38 +43,45 @@ _OUTPUT_BY_CORNER = _OUTPUT.reshape(2, 2, 2, 2, -1).transpose(1, 3, 0, 2, 4).res
 
 @dataclasses.dataclass(frozen=True)
 class Tiled:
-    """`values` is [row, image, channel], with a last row of zeros; `rows` is [height, width]."""
+    """`values` is [row, image, channel], with zeros at `blank`; `rows` is [height, width]."""
 
     values: tf.Tensor
     rows: np.ndarray
+    blank: int
 
     @classmethod
     def from_images(cls, images: tf.Tensor) -> "Tiled":
         _, height, width, channels = images.shape
         values = tf.transpose(tf.reshape(images, [-1, height * width, channels]), [1, 0, 2])
         rows = np.arange(height * width).reshape(height, width)
-        return cls(tf.pad(values, [[0, 1], [0, 0], [0, 0]]), rows)
+        return cls(tf.pad(values, [[0, 1], [0, 0], [0, 0]]), rows, rows.size)
 
     def to_images(self) -> tf.Tensor:
         return tf.transpose(tf.gather(self.values, self.rows), [2, 0, 1, 3])
 
 
 class Block(keras.layers.Layer):
-    """Same-padded 3×3 convolutions, each with bias and ReLU, then 2×2 max pooling."""
+    """Same-padded 3×3 convolutions, each with bias and ReLU, then 2×2 max pooling.
 
-    def __init__(self, convolutions: Sequence[keras.layers.Conv2D]) -> None:
+    Args:
+        convolutions: each one's kernel, as [3, 3, inputs, outputs], and bias.
+    """
+
+    def __init__(self, convolutions: Sequence[tuple[np.ndarray, np.ndarray]]) -> None:
         super().__init__()
         self.kernels, self.biases = [], []
-        for layer in convolutions:
-            kernel = tf.tensordot(
-                _KERNEL, tf.reshape(layer.kernel, [9, *layer.kernel.shape[2:]]), 1
-            )
-            self.kernels.append(keras.Variable(kernel, trainable=False))
-            self.biases.append(keras.Variable(layer.bias.numpy(), trainable=False))
+        for kernel, bias in convolutions:
+            inputs, outputs = kernel.shape[2:]
+            width = outputs if outputs <= _WIDEST else math.gcd(outputs, _PANEL)
+            panels = kernel.reshape(9, inputs, -1, width).transpose(0, 2, 1, 3)
+            transformed = tf.matmul(_KERNEL, panels.reshape(9, -1))
+            shape = [_PATCH**2, *panels.shape[1:]]
+            self.kernels.append(keras.Variable(tf.reshape(transformed, shape), trainable=False))
+            self.biases.append(keras.Variable(bias, trainable=False))
         self.built = True
 
 
-def through(blocks: Sequence[Block], images: tf.Tensor) -> tf.Tensor:
+def through(blocks: Iterable[Block], images: tf.Tensor) -> tf.Tensor:
     activations = Tiled.from_images(images)
     for block in blocks:
         for kernel, bias in zip(block.kernels, block.biases, strict=True):
@@ -82,40 +93,56 @@ def _convolve(source: Tiled, kernel: tf.Tensor, bias: tf.Tensor, pool: bool) -> 
     height, width = source.rows.shape
     down, across = -(-height // _TILE), -(-width // _TILE)
     padding = [(1, down * _TILE + 1 - height), (1, across * _TILE + 1 - width)]
-    padded = np.pad(source.rows, padding, constant_values=source.values.shape[0] - 1)
+    padded = np.pad(source.rows, padding, constant_values=source.blank)
     patches = np.lib.stride_tricks.sliding_window_view(padded, (_PATCH, _PATCH))[::_TILE, ::_TILE]
-    wanted = patches.reshape(-1, _PATCH**2).astype(np.int32)
     # A wide layer's kernel outweighs a strip, and would be read again for each.
-    strip = max(_STRIP, kernel.shape[2])
-    parts = [
-        _convolve_tiles(
-            tf.gather(source.values, wanted[start : start + strip].T), kernel, bias, pool
-        )
-        for start in range(0, len(wanted), strip)
-    ]
-    values = tf.concat([*parts, tf.zeros([1, tf.shape(source.values)[1], kernel.shape[2]])], 0)
+    count = math.ceil(down * across / max(_STRIP, bias.shape[0]))
+    strip = math.ceil(down * across / count)
+    # Repeated tiles fill the last strip.
+    wanted = np.resize(patches, (count, strip, _PATCH**2)).transpose(0, 2, 1).astype(np.int32)
+    values = _joined(
+        lambda rows: _convolve_tiles(tf.gather(source.values, rows), kernel, bias, pool),
+        tf.constant(wanted),
+        tf.zeros([1, tf.shape(source.values)[1], bias.shape[0]]),
+    )
 
     shrink = 2 if pool else 1
     side = _TILE // shrink
     y, x = np.indices((height // shrink, width // shrink))
-    tile = y // side * across + x // side
-    start = tile - tile % strip
-    strip_tiles = np.minimum(strip, len(wanted) - start)
-    return Tiled(
-        values, start * side**2 + (y % side * side + x % side) * strip_tiles + tile - start
+    part, tile = np.divmod(y // side * across + x // side, strip)
+    rows = (part * side**2 + y % side * side + x % side) * strip + tile
+    return Tiled(values, rows, count * strip * side**2)
+
+
+def _joined(
+    function: Callable[[tf.Tensor], tf.Tensor], strips: tf.Tensor, last: tf.Tensor
+) -> tf.Tensor:
+    """The function's rows for each strip, and then `last`."""
+    count = strips.shape[0]
+    parts = tf.TensorArray(
+        tf.float32, count + 1, infer_shape=False, element_shape=[None, *last.shape[1:]]
     )
+    _, parts = tf.while_loop(
+        lambda number, _: number < count,
+        lambda number, parts: (number + 1, parts.write(number, function(strips[number]))),
+        (0, parts.write(count, last)),
+    )
+    return parts.concat()
 
 
 def _convolve_tiles(
     patches: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor, pool: bool
 ) -> tf.Tensor:
     """[place in patch, tile, image, channel] to [place in tile × tile, image, channel]."""
-    points, inputs, outputs = kernel.shape
+    points, panels, inputs, width = kernel.shape
     values = tf.matmul(_INPUT, tf.reshape(patches, [points, -1]))
-    values = tf.matmul(tf.reshape(values, [points, -1, inputs]), kernel)
+    values = tf.matmul(tf.reshape(values, [points, 1, -1, inputs]), kernel)
     values = tf.matmul(_OUTPUT_BY_CORNER if pool else _OUTPUT, tf.reshape(values, [points, -1]))
     if pool:
         # Pooling commutes with the bias and the ReLU, which then have a quarter of the work.
         values = functools.reduce(tf.maximum, tf.split(values, 4))
-    rows = patches.shape[1] * (_TILE // 2 if pool else _TILE) ** 2
-    return tf.nn.relu(tf.nn.bias_add(tf.reshape(values, [rows, -1, outputs]), bias))
+    places = values.shape[0]
+    if panels > 1:
+        values = tf.transpose(tf.reshape(values, [places, panels, -1, width]), [0, 2, 1, 3])
+    values = tf.reshape(values, [places * patches.shape[1], -1, panels * width])
+    return tf.nn.relu(tf.nn.bias_add(values, bias))

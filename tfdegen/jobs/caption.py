@@ -11,7 +11,6 @@ from tfdegen.errors import UserError
 from tfdegen.images import encoding, loading
 from tfdegen.images.decoding import fingerprint
 from tfdegen.lesion import Lesions
-from tfdegen.models.pronounced import Pronounced
 from tfdegen.tasks.decoder import CaptionerTask
 
 
@@ -29,9 +28,17 @@ def caption(
     task = run.task
     if not isinstance(task, CaptionerTask):
         raise UserError(f"{workdir} is a run of '{task.config.task}', which captions no images")
-    model = Pronounced(run, models.load(pronouncer)) if pronouncer else run
+    model: models.Model = run
+    if pronouncer:
+        # Its word lists are slow to import.
+        from tfdegen.models.pronounced import Pronounced
+
+        model = Pronounced(run, models.load(pronouncer))
     model.check(lesion, beam_size)
-    see, _ = task.image_input(weights, portable=False)
+    if len(paths) > encoding.BATCH_SIZE:
+        see, _ = task.image_input(weights, portable=False)
+    else:
+        see = task.single_batch_input(weights)
 
     def look(start: int) -> tuple[int, loading.Loaded, Batch]:
         loaded = loading.load(paths[start : start + encoding.BATCH_SIZE], task.image_size)

@@ -150,6 +150,12 @@ class Captioning(DecoderTask, CaptionerTask):
         layer = encoder.layer(True)
         return layer, [layer]
 
+    def single_batch_input(
+        self, weights: str | None
+    ) -> Callable[[tf.Tensor], dict[str, tf.Tensor]]:
+        encoder = encoders.reopen(self.encoder, weights)
+        return encoder.streamed or encoder.layer(True)
+
     def endpoints(self, serving: Serving) -> Endpoints:
         forms = {"features": tf.TensorSpec([None, self.encoder.features])}
         if self.network.attention and self.encoder.grid:

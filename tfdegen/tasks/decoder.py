@@ -141,6 +141,12 @@ class CaptionerTask(Task):
             )
         ]
 
+    def single_batch_input(
+        self, weights: str | None
+    ) -> Callable[[tf.Tensor], dict[str, tf.Tensor]]:
+        """As `image_input`'s function, in the form that is quickest if it is called only once."""
+        return self.image_input(weights, portable=False)[0]
+
     def endpoints(self, serving: Serving) -> Endpoints:
         see, layers = self.image_input(serving.weights, portable=True)
 
