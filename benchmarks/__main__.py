@@ -28,6 +28,7 @@ def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_list(
         "runs", [], "Two trained flickr8k_gru runs, in place of invented ones.", values
     )
+    flags.DEFINE_string("images", None, "A folder of JPEG files, in place of noise.", values)
     flags.DEFINE_integer("rounds", None, "How often the sides take turns.", 1, flag_values=values)
     flags.DEFINE_bool("json", False, "Print one JSON object, and the table to stderr.", values)
 
@@ -37,11 +38,10 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
         raise UserError(f"no row {unknown.pop()}; use {', '.join(ROWS)} or generate")
     materials = Materials(Path(values.workdir))
     materials.folder.mkdir(parents=True, exist_ok=True)
-    for link, given in zip(materials.captioners, values.runs, strict=False):
-        if not link.exists():
-            link.symlink_to(Path(given).resolve(strict=True))
-        if link.resolve() != Path(given).resolve():
-            raise UserError(f"{materials.folder} was made for other runs; give another --workdir")
+    links = dict(zip(materials.captioners, values.runs, strict=False))
+    for link, given in (links | {materials.photographs: values.images}).items():
+        if given:
+            _link(link, Path(given))
     results: dict[str, Result] = {}
     for name in filter(ROWS.__contains__, values.rows):
         row = ROWS[name]
@@ -64,6 +64,13 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
 def _has_bfloat16() -> bool:
     about = Path("/proc/cpuinfo")
     return about.exists() and "bf16" in about.read_text()
+
+
+def _link(link: Path, given: Path) -> None:
+    if not link.exists():
+        link.symlink_to(given.resolve(strict=True))
+    if link.resolve() != given.resolve():
+        raise UserError(f"{link.parent} was not made from {given}; give another --workdir")
 
 
 def _write_inputs(row: Row, materials: Materials) -> None:

@@ -14,6 +14,7 @@ from tfdegen.data import manifest
 from tfdegen.images import vgg16
 from tfdegen.jobs.export import export
 from tfdegen.jobs.train import train
+from tfdegen.store import files
 from tfdegen.store.runs import Run
 from tfdegen.tasks import catalogue
 from tfdegen.tasks.task import Task
@@ -21,18 +22,18 @@ from tfdegen.training import checkpoints
 
 # Units, words, and enough images for every word to occur.
 SIZES = {"flickr8k": (512, 2539, timing.SWEPT), "paper": (1536, 10_000, 2000)}
-_PICTURES = 128
+_PICTURES = 64
 
 
 def untrained(materials: Materials, name: str) -> Task:
     """The same weights in every process. `name` is one of `SIZES`, or `agreement`."""
     if name == "agreement":
-        return catalogue.create(
-            Run(materials.folder, config.load("shapeworld/multishape"), None, {})
-        )
-    changes = [f"model.units={SIZES[name][0]}", "model.first_state_dropout=0"]
-    chosen = config.load("captioning/coco_gru", changes)
-    return catalogue.create(Run(materials.folder, chosen, materials.folder / name, {}))
+        run = Run(materials.folder, config.load("shapeworld/multishape"), None, {})
+    else:
+        changes = [f"model.units={SIZES[name][0]}", "model.first_state_dropout=0"]
+        chosen = config.load("captioning/coco_gru", changes)
+        run = Run(materials.folder, chosen, materials.folder / name, {})
+    return catalogue.create(run, timing.POLICIES[materials.precision])
 
 
 def training(materials: Materials) -> None:
@@ -70,7 +71,8 @@ def captioners(materials: Materials) -> None:
 
 def encoder(materials: Materials) -> None:
     """JPEG files, VGG16's weights as Keras lays them out, and an export that reads pictures."""
-    _write_pictures(materials.folder / "pictures")
+    _write_pictures(materials)
+    files.remove(materials.folder / "export")
     export(materials.captioners[0], materials.folder / "export")
     network = vgg16.load(vgg16.find_weights(vgg16.PAPER_WEIGHTS)[1])
     np.savez(materials.arrays("vgg16"), *network.get_weights())
@@ -90,10 +92,13 @@ def _save(path: Path, task: Task, **arrays: Any) -> None:
     np.savez(path, **weights, **arrays)
 
 
-def _write_pictures(folder: Path) -> None:
-    """Smooth noise, at VGG16's own size so that no side's resizing changes its answer."""
-    folder.mkdir(parents=True, exist_ok=True)
-    generator = np.random.default_rng(0)
-    for number in range(_PICTURES):
-        noise = Image.fromarray(generator.integers(256, size=(20, 20, 3), dtype=np.uint8))
-        noise.resize((vgg16.SIZE, vgg16.SIZE)).save(folder / f"{number:03}.jpg")
+def _write_pictures(materials: Materials) -> None:
+    """At VGG16's own size, so that no side's resizing changes its answer."""
+    folder = materials.folder / "pictures"
+    folder.mkdir(exist_ok=True)
+    noise = np.random.default_rng(0).integers(256, size=(_PICTURES, 20, 20, 3), dtype=np.uint8)
+    given = sorted(materials.photographs.glob("*.jpg"))[:_PICTURES]
+    for number, picture in enumerate(
+        map(Image.open, given) if given else map(Image.fromarray, noise)
+    ):
+        picture.resize((vgg16.SIZE, vgg16.SIZE)).save(folder / f"{number:03}.jpg")

@@ -32,12 +32,9 @@ def encode(materials: Materials) -> Job:
 def train(materials: Materials, name: str) -> Job:
     """With the making of each batch, which for `agreement` means new worlds."""
     machine.start_tensorflow_with_onednn()
-    import keras
-
     from benchmarks.materials import untrained
     from tfdegen.training import loop, step, strategies
 
-    keras.config.set_dtype_policy(timing.POLICIES[materials.precision])
     strategy = strategies.create()
     with strategy.scope():
         task = untrained(materials, name)
@@ -53,9 +50,10 @@ def train(materials: Materials, name: str) -> Job:
 
 
 def decode(materials: Materials, rate: str) -> Job:
+    machine.start_tensorflow_with_onednn()
     from tfdegen import models
 
-    model = models.load_run(materials.captioners[0])
+    model = models.load_run(materials.captioners[0], precision=timing.POLICIES[materials.precision])
     stimuli = model.data.stimuli("train", np.arange(timing.DECODED))
 
     def describe(rate: float) -> list[str]:
@@ -66,6 +64,7 @@ def decode(materials: Materials, rate: str) -> Job:
 
 
 def serve(materials: Materials) -> Job:
+    machine.start_tensorflow_with_onednn()
     import tensorflow as tf
 
     signatures = tf.saved_model.load(str(materials.folder / "export/1")).signatures

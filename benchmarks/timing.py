@@ -3,12 +3,15 @@
 import dataclasses
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 FLOAT32, BFLOAT16 = "float32", "bfloat16"
-POLICIES = {FLOAT32: "float32", BFLOAT16: "mixed_bfloat16"}
+POLICIES: dict[str, Literal["float32", "mixed_bfloat16"]] = {
+    FLOAT32: "float32",
+    BFLOAT16: "mixed_bfloat16",
+}
 BATCH = 150
 STEPS = {"flickr8k": 10, "paper": 2, "agreement": 40}
 DECODED, SWEPT = 3000, 5000
@@ -25,6 +28,11 @@ class Materials:
     @property
     def pictures(self) -> list[Path]:
         return sorted((self.folder / "pictures").glob("*.jpg"))
+
+    @property
+    def photographs(self) -> Path:
+        """If it exists, the folder from which `pictures` are made."""
+        return self.folder / "photographs"
 
     @property
     def captioners(self) -> list[Path]:
