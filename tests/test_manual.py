@@ -136,6 +136,7 @@ def supply(request, tmp_path, monkeypatch):
         "runs/demo": copy("demo"),
         "runs/kinds": copy("swept"),
         "runs/gru": copy("toy_run"),
+        "runs/speaker": copy("demo", "clinic"),
         "runs/naming": copy("naming_run"),
         "serving/captioner": copy("demo", "export"),
         **dict.fromkeys(("transcripts", "controls", "aphasia"), write_transcripts),

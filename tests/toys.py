@@ -129,6 +129,17 @@ def naming_run(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def speaker_run(tmp_path_factory):
+    """Trained for half the usual steps, with a seed that played no part in choosing the lesions."""
+    from tfdegen.jobs.train import train
+
+    workdir = tmp_path_factory.mktemp("runs") / "speaker"
+    changes = ["seed=11", "training.steps=1000", "training.evaluate_every=1000"]
+    train(config.load("clinic/speaker", changes), workdir)
+    return workdir
+
+
+@pytest.fixture(scope="session")
 def demo(tmp_path_factory):
     """A brief demo, run as a user runs it. What it printed is in `printed.txt`."""
     workdir = tmp_path_factory.mktemp("home") / "runs" / "demo"

@@ -80,6 +80,10 @@ class Commands:
             f"--free=kind=noise,site={'meaning' if variant == OTHER_FLAGS else 'words'}",
         ]
 
+    def examine(self, variant):
+        count = f"--count={4 + (variant == OTHER_FLAGS)}"
+        return ["examine", *self._run("speaker_run", variant), count]
+
     def cohort(self, variant):
         flags = [self._study(), "--patients=2", f"--pictures={6 + (variant == OTHER_FLAGS)}"]
         return ["cohort", *self._run("toy_run", variant), *flags]
@@ -195,6 +199,11 @@ def naming_run(tmp_path_factory):
     changes += ["data={nouns: 200, other_words: 20}", "model={meaning_size: 16, units: 8}"]
     train(config.load("clinic/naming", changes), workdir)
     return workdir
+
+
+@pytest.fixture(scope="module")
+def speaker_run(demo):
+    return demo / "clinic"
 
 
 class Killed(BaseException):

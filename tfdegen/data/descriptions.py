@@ -48,7 +48,7 @@ def describe(
     """A sentence for each object of each scene.
 
     Args:
-        worlds: with the same number of objects in each.
+        worlds: the scenes.
         keys: choose the wordings.
         is_clear: [N, objects, 3], whether its colour, shape and place are in mind; by default all.
         and_name: add the name of the last object.
@@ -61,11 +61,14 @@ def describe(
     in_mind = np.where(is_clear, np.stack(words, 2), "").tolist()
     styles = Draws(mix(key_of("wording"), keys), 3 * count).uniform().reshape(-1, count, 3)
     said = []
-    for objects, (first, *later) in zip(in_mind, styles.tolist(), strict=True):
+    for objects, (first, *later), present in zip(
+        in_mind, styles.tolist(), worlds.count, strict=True
+    ):
         topic, *others = (Thing(color, shape) for color, shape, _ in objects)
         parts = zip((place for *_, place in objects[1:]), others, later, strict=True)
         named = [name(others[-1], first[2])] * and_name
-        said.append([opening(topic, first), *(placing(topic, *each) for each in parts), *named])
+        sentences = [opening(topic, first), *(placing(topic, *each) for each in parts)]
+        said.append(sentences[:present] + named)
     return said
 
 

@@ -152,9 +152,9 @@ class Speaking(SceneTask, CaptionerTask):
         return lambda pixels: {"images": pixels}, []
 
     def describe(self, stimuli: Tensors, hooks: Hooks, beam_size: int) -> dict[str, tf.Tensor]:
-        said = self.network.speak(
-            self._description(self._objects(stimuli, hooks)[:, 0], hooks), hooks
-        )
+        objects = self._objects(stimuli, hooks)[:, 0]
+        said = self.network.speak(self._description(objects, hooks), hooks)
+        said = tf.where(speaker.is_present(objects)[..., None], said, speaker.END)
         text = tf.strings.reduce_join(self._spelled(said) + ".", 1, separator=" ")
         # A sentence of no words has no full stop.
         text = tf.strings.regex_replace(text, r"(^| )\.", "")
