@@ -112,7 +112,7 @@ def batteries(data: Path, runs: Sequence[Path]) -> str:
 
 
 def _curved_severity(observed: np.ndarray) -> np.ndarray:
-    """Each score as a cubic in the other patients' quotient, and the nearest point on that curve."""
+    """The nearest point on a curve: each score as a cubic in the other patients' quotient."""
     errors, quotients = [], np.linspace(0, 1, 201)
     for row, scores in enumerate(observed):
         others = np.delete(observed, row, 0)

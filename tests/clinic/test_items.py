@@ -39,6 +39,8 @@ def test_vague_descriptions_lose_content_and_say_nothing_false():
     assert not any(each.content.wrong for each in assessed)
     assert np.mean([content_score(each.content.concepts) for each in assessed]) < 0.7
     assert np.mean([descriptions.fluency(each, 3) for each in said]) > 0.9
+    (empty,) = shapeworld.assess(["there is something. it is above a thing."], worlds[0], free=True)
+    assert content_score(empty.content.concepts) == 0
 
 
 def test_a_subject_that_is_left_out_is_the_topic():
@@ -131,7 +133,9 @@ def test_the_figures_for_real_describers_are_those_of_the_data(real_data):
 def test_a_speaker_who_errs_does_not_omit():
     def sittings(absent, inaccurate):
         return [
-            {"absent": absent + n / 1000, "inaccurate": inaccurate + n / 1000} for n in range(10)
+            dict.fromkeys([*signs.ALZHEIMER, "mattr"])
+            | {"absent": absent + n / 1000, "inaccurate": inaccurate + n / 1000}
+            for n in range(10)
         ]
 
     intact = sittings(0, 0)
@@ -148,7 +152,7 @@ def test_bundled_lesions_last_and_can_be_written_as_flags(name):
 
 
 def test_a_misspelt_syndrome_is_told_the_names():
-    with pytest.raises(UserError, match="brocca.*anomic.*broca"):
+    with pytest.raises(UserError, match=r"brocca.*anomic.*broca"):
         choose(["brocca"], None, None)
 
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import inspect
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tfdegen import progress
+from tfdegen.data import descriptions
 from tfdegen.errors import UserError
 from tfdegen.fitting import grids
 from tfdegen.fitting.batteries.profile import BatteryProfile
@@ -17,6 +19,8 @@ from tfdegen.fitting.components import Components
 from tfdegen.lesion import Condition, Lesion, as_flag, study
 from tfdegen.scoring import battery
 from tfdegen.scoring.battery import SCORES
+from tfdegen.shapeworld.judging import content
+from tfdegen.shapeworld.language import reading
 from tfdegen.store import files
 from tfdegen.store.runs import Run
 
@@ -31,6 +35,7 @@ ITEMS = 120
 _LEVELS = {1: 24, 2: 14, 3: 8}
 # Lesions are tried up to this multiple of the strengths that they are given with.
 _MOST_SCALE = 2.0
+_SCORING = battery, descriptions, content, reading
 
 
 class BatteryFitter:
@@ -51,7 +56,7 @@ class BatteryFitter:
     @functools.cached_property
     def identity(self) -> object:
         """Changes with the weights, the lesions, and the code that makes a grid."""
-        code = [files.sha256(Path(each)) for each in (__file__, battery.__file__)]
+        code = [files.sha256(Path(inspect.getfile(each))) for each in (BatteryFitter, *_SCORING)]
         return [grids.run_identity(self.run), study.identity(self.free.values()), code]
 
     @functools.cached_property

@@ -203,7 +203,9 @@ class _Marker:
             return _Unit(link.sentence, (link.relation,), truth, "relation")
         truth, subject, reference = max(options)
         score = INACCURATE if truth == FALSE else ACCURATE if truth == TRUE else INCOMPLETE
-        for number in (subject, reference) if is_asserted else ():
+        # "It is above something" does not say which object is where.
+        ends = zip((subject, reference), (link.subject, link.reference), strict=True)
+        for number in (n for n, said in ends if is_asserted and (said.color or said.shape)):
             _note(self._where, number, INCOMPLETE if link.negated and truth != FALSE else score)
         identity = (link.relation, link.negated, subject, reference)
         return _Unit(link.sentence, identity, truth, "relation")

@@ -220,7 +220,7 @@ def _mentions(
 
 def _predicates(mention: Mention, subject: Mention, gap: str) -> bool:
     """As in "the square is red", or "square red"."""
-    is_linked = "v" in gap and not set("t&") & set(gap) if gap else not mention.shape
+    is_linked = "v" in gap and not set("t&b") & set(gap) if gap else not mention.shape
     return is_linked and not (
         (mention.color and subject.color) or (mention.shape and subject.shape)
     )
