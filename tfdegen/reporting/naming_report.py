@@ -120,7 +120,7 @@ def _agreement(patients: Sequence[Fitted], medium: figures.Medium) -> Figure:
         dell = [each["rivals"]["dell"]["predicted"][name] for each in patients]
         ours = [each[key][name] for each in patients]
         axes.scatter(observed, ours, area, "#0072b2", label=_MODELS["network"], alpha=0.75)
-        axes.scatter(observed, dell, area, "#d55e00", "x", label=_MODELS["dell"], linewidths=0.9)
+        axes.scatter(observed, dell, area, "#d55e00", marker="x", label=_MODELS["dell"], lw=0.9)
         top = 1.05 * max(*observed, *dell, *ours, 0.05)
         axes.axline((0, 0), slope=1, color="#888888", linewidth=0.8, zorder=1)
         axes.set(xlim=(-0.03 * top, top), ylim=(-0.03 * top, top), aspect=1)
