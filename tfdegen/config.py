@@ -398,6 +398,15 @@ def read(name_or_path: str | Path) -> dict[str, Any]:
 
 
 def load(name_or_path: str | Path, assignments: Iterable[str] = ()) -> Config:
+    """A checked config, to give to `jobs.train.train`.
+
+    Args:
+        name_or_path: a bundled name or a YAML file.
+        assignments: changes, as `--set` takes them.
+
+    >>> load("shapeworld/demo", ["training.steps=20"]).training.steps
+    20
+    """
     document = read(name_or_path)
     schema.override(document, assignments)
     return from_document(document, name_or_path)
