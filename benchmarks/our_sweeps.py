@@ -11,12 +11,22 @@ from tfdegen import config, machine, models
 from tfdegen.lesion import Lesion, Series, Study
 
 
+def _start_tensorflow(materials: Materials) -> None:
+    if materials.precision == timing.BFLOAT16:
+        machine.start_tensorflow_with_onednn()
+
+
+def _load(workdir: Path, materials: Materials) -> models.Model:
+    return models.load_run(workdir, precision=timing.POLICIES[materials.precision])
+
+
 def table(materials: Materials) -> Job:
     """The whole job but its search, so also content, speech measures, intervals and the report."""
+    _start_tensorflow(materials)
     from tfdegen.jobs.sweep import sweep
 
     runs, study = (
-        list(map(models.load, materials.captioners)),
+        [_load(each, materials) for each in materials.captioners],
         Study((Series("dropout", sweeps.RATES),)),
     )
     for run, captioner in zip(runs, materials.captioners, strict=True):
@@ -43,9 +53,10 @@ def train_demo(materials: Materials) -> None:
 
 def scenes(materials: Materials) -> Job:
     """From drawing the scenes to each sentence's verdict."""
+    _start_tensorflow(materials)
     from tfdegen import evaluations
 
-    model, study = models.load(materials.folder / "demo"), sweeps.SCENE_STUDY
+    model, study = _load(materials.folder / "demo", materials), sweeps.SCENE_STUDY
     conditions = list(study.conditions(seed=0))
 
     def verdicts(split: str, count: int) -> list[list[str]]:

@@ -130,6 +130,9 @@ class DescribingPhotographs(Describing):
     def norms(self, slow: bool) -> Mapping[str, Any]:
         return {"references": self._scorer(slow)}
 
+    def expect(self, answers: Answers) -> None:
+        self._scorer(True).expect(answers["caption"].tolist(), answers.rows)
+
     def human_sentences(self) -> Sequence[Sequence[str]]:
         return self.data.references(self.split, self.rows)
 

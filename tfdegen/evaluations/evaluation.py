@@ -78,6 +78,9 @@ class Evaluation(abc.ABC):
         """What its measures need beside the answers; with `slow`, for METEOR too."""
         return {}
 
+    def expect(self, answers: Answers) -> None:  # noqa: B027 (most have nothing slow to start)
+        """Starts the slow measures of unmarked answers in the background."""
+
     def measures(self, answers: Answers) -> list[measures.Measure]:
         return measures.applicable(answers)
 

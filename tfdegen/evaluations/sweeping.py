@@ -87,7 +87,10 @@ class Sweeper:
             for pair in progress.bar(
                 remaining, title, total=len(pairs), initial=done, unit="condition"
             ):
-                pending.append(scoring.submit(self._save, *pair, next(answered)))
+                answers = next(answered)
+                if first.slow_measures:
+                    first.evaluation.expect(answers)
+                pending.append(scoring.submit(self._save, *pair, answers))
                 if len(pending) > _MOST_UNSCORED:
                     pending.popleft().result()
             for each in pending:

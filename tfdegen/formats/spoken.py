@@ -29,6 +29,8 @@ _JOINER = regex.compile(r"(?<=\b\p{L})\.(?=\p{L}\b)|(?<=\d)[.,:](?=\d)")
 _PART = r"[\p{L}\d][\p{L}\p{M}\d\u200c\u200d]*"
 _WORD = regex.compile(rf"{_PART}(?:['-]{_PART})*")
 _SENTENCE_GAP = regex.compile(r"(?<=[.!?])\s+")
+# Most captions are of this form, and need none of those slower patterns.
+_SIMPLE = regex.compile(r"[A-Za-z ]*+\.?")
 _SPELLABLE = regex.compile(r"\d|[^\d-]+")
 _UNSPACED = regex.compile(
     r"(?=\p{L})[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
@@ -134,8 +136,12 @@ def repeats(words: Sequence[str]) -> Iterator[range]:
 
 
 def _words_and_fillers(text: str) -> list[str]:
-    text = _JOINER.sub("-", _UNSPOKEN.sub("", normalize(" ".join(text.split()))))
-    return [word for word in _WORD.findall(text) if word not in _UNTRANSCRIBED]
+    if _SIMPLE.fullmatch(text):
+        words = text.lower().removesuffix(".").split()
+    else:
+        text = _JOINER.sub("-", _UNSPOKEN.sub("", normalize(" ".join(text.split()))))
+        words = _WORD.findall(text)
+    return [word for word in words if word not in _UNTRANSCRIBED]
 
 
 def _spell(word: str) -> str:

@@ -82,6 +82,11 @@ class CaptionScorer:
         scores["vocabulary_size"] = int(scores["vocabulary_size"] or 0)
         return scores
 
+    def expect(self, captions: Sequence[str], images: np.ndarray) -> None:
+        """Has METEOR's process align captions that will soon be scored. Any thread may call it."""
+        if self._meteor:
+            self._meteor.statistic(list(map(tokenize, captions)), images.tolist())
+
     def bleu(self, captions: Sequence[str], images: np.ndarray) -> Computation:
         """What `score` resamples for BLEU, which a search for strengths needs by itself."""
         return self._bleu.computation(self._references.pair(list(map(tokenize, captions)), images))

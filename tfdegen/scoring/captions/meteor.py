@@ -5,6 +5,7 @@ counts, and is computed here so that a thousand resamples need no further alignm
 """
 
 import contextlib
+import functools
 import importlib.resources
 import shutil
 import subprocess
@@ -29,7 +30,7 @@ _JAVA_OPTIONS += ["-Xmx2G", "-XX:+UseSerialGC"]
 _ALPHA, _BETA, _GAMMA, _DELTA = 0.85, 0.2, 0.6, 0.75
 _STAGE_WEIGHTS = np.array([1.0, 0.6, 0.8, 0.6])
 _COUNTS = 23
-_ALIGNMENTS_KEPT = 200_000
+_ALIGNMENTS_KEPT, _SETS_IN_HAND = 200_000, 6
 
 
 class Meteor:
@@ -40,7 +41,8 @@ class Meteor:
         self._answered = False
         # Mild lesions repeat captions, and pooling over seeds measures them all again.
         self._kept: dict[tuple[int, str], bytes] = {}
-        self._aligning = futures.ThreadPoolExecutor(1)
+        align = functools.partial(futures.ThreadPoolExecutor(1).submit, self._counts)
+        self._aligned = functools.lru_cache(_SETS_IN_HAND)(align)
         self._process: subprocess.Popen[bytes] | None = None
         self._resources = contextlib.ExitStack()
         java = shutil.which("java")
@@ -67,8 +69,7 @@ class Meteor:
 
     def statistic(self, captions: Sequence[Words], images: Sequence[int]) -> Statistic:
         """Returns at once, and waits when first used. It is undefined if Java cannot start."""
-        pairs = [(image, " ".join(words)) for image, words in zip(images, captions, strict=True)]
-        aligned = self._aligning.submit(self._counts, pairs)
+        aligned = self._aligned(tuple(zip(images, map(" ".join, captions), strict=True)))
 
         def measure(weights: np.ndarray) -> dict[str, np.ndarray]:
             if (table := aligned.result()) is None:
