@@ -19,25 +19,20 @@ from tfdegen.data.descriptions import MOST_WORDS, PAUSE
 from tfdegen.data.scenes import Examples
 from tfdegen.data.splits import Batch
 from tfdegen.errors import UserError
-from tfdegen.lesion import Draws
 from tfdegen.lesion.draws import mix
 from tfdegen.lesion.hooks import Hooks
-from tfdegen.nn import perception, speaker
-from tfdegen.nn.speaker import NAME, OPEN, PLACE, Heard, Plan, Speaker
+from tfdegen.nn import speaker
+from tfdegen.nn.speaker import NAME, OPEN, PLACE, Plan, Speaker
 from tfdegen.scoring.therapy import Trial
 from tfdegen.shapeworld import COLOR_NAMES, SHAPE_NAMES
 from tfdegen.shapeworld.generation.config import Appearance
 from tfdegen.tasks import therapy
 from tfdegen.tasks.decoder import CaptionerTask
+from tfdegen.tasks.lessons import STEPS, lessons
 from tfdegen.tasks.scenes import SceneTask
 from tfdegen.tasks.task import Ability, Predict, Sight, Tensors, keyed
 from tfdegen.training.step import Totals
 
-_STEPS = MOST_WORDS + 1
-# In training, the share of colours, shapes and places that are faint, and of buffers that are.
-_FAINT = 0.3
-# Between these two clarities, the vague word gives way to the exact one.
-_VAGUE, _EXACT = 0.2, 0.8
 # The most objects in a picture to name or to choose.
 _FEW = 2
 _NAMING_TRIALS = 500
@@ -54,7 +49,7 @@ class Speaking(SceneTask, CaptionerTask):
 
     @property
     def sentence_width(self) -> int:
-        return _STEPS
+        return STEPS
 
     def summarize_data(self) -> dict[str, Any]:
         summary = super().summarize_data()
@@ -69,7 +64,7 @@ class Speaking(SceneTask, CaptionerTask):
         return summary | {"words": descriptions.WORDS}
 
     def build_network(self) -> Speaker:
-        return Speaker(self.config.model, len(self.vocabulary.words), _STEPS, self.image_size)
+        return Speaker(self.config.model, len(self.vocabulary.words), STEPS, self.image_size)
 
     def watched_splits(self) -> Sequence[str]:
         return ["validation"]
@@ -100,7 +95,7 @@ class Speaking(SceneTask, CaptionerTask):
         count = tf.shape(matches)[0]
         word_loss = _smoothed_loss(words, activations, model.label_smoothing)
         choice_loss = _smoothed_loss(batch["answers"], matches, model.label_smoothing)
-        loss = word_loss / _STEPS + choice_loss
+        loss = word_loss / STEPS + choice_loss
         totals = {"word_loss": (word_loss, tf.size(words)), "choice_loss": (choice_loss, count)}
         if training and not model.freeze_vision:
             grid = network.vision.see(batch["images"], training)
@@ -173,7 +168,7 @@ class Speaking(SceneTask, CaptionerTask):
         return {"chosen": tf.argmax(rivals, 1)}
 
     def _repeat(self, stimuli: Tensors, hooks: Hooks, beam_size: int) -> Tensors:
-        heard: Heard = self.network.listen(stimuli["heard"], hooks)[0]
+        (heard,) = self.network.listen(stimuli["heard"], hooks)
         said = self.network.speak(self.network.plan_to_repeat(heard, hooks), hooks)
         return {"repeated": self._spelled(said)[:, 0]}
 
@@ -206,45 +201,13 @@ class Speaking(SceneTask, CaptionerTask):
         text = tf.strings.strip(tf.strings.reduce_join(words, -1, separator=" "))
         return tf.strings.regex_replace(text, f"{PAUSE}( {PAUSE})*", PAUSE)
 
+    def _lessons(self, examples: Examples, keys: np.ndarray) -> Batch:
+        return lessons(examples, keys, self.dataset.config.worlds, self.vocabulary)
+
     def _with_tokens(self, stimuli: Batch) -> Batch:
         rest = {name: values for name, values in stimuli.items() if name != "sentences"}
         heard = [sentence.split()[:MOST_WORDS] for sentence in stimuli["sentences"]]
-        return {**keyed(rest), "heard": self.vocabulary.encode(heard, _STEPS)[:, None]}
-
-    def _lessons(self, examples: Examples, keys: np.ndarray) -> Batch:
-        """For each scene: its description, the name of its last object, a request and an echo."""
-        worlds, count = examples.worlds, len(keys)
-        # For each object's colour, shape and place; and last for the buffer.
-        draws = Draws(mix(keys), 3 * worlds.shape.shape[1] + 1)
-        is_faint, faintness, luck = (draws.other(n).uniform() for n in range(3))
-        clarity = np.where(is_faint < _FAINT, faintness, 1).astype(np.float32)
-        is_clear = luck < np.interp(clarity, (_VAGUE, _EXACT), (0, 1))
-        buffer_clarity, clarity = clarity[:, -1], clarity[:, :-1].reshape(count, -1, 3)
-        is_clear = is_clear[:, :-1].reshape(clarity.shape)
-        said = descriptions.describe(worlds, keys, is_clear, and_name=True)
-        objects = perception.recorded(worlds)
-        sizes = len(COLOR_NAMES), len(SHAPE_NAMES)
-        objects[..., : sum(sizes)] *= np.repeat(clarity[..., :2], sizes, 2)
-        levels = keys % len(battery.REQUESTS)
-        requests = battery.requests(keys, levels, self.dataset.config.worlds)
-        echoes = battery.echoes(keys, levels)
-        heard = [each for pair in zip(requests.sentences, echoes, strict=True) for each in pair]
-        spoken = [each for own, echo in zip(said, echoes, strict=True) for each in (*own, echo)]
-        choices = perception.recorded(requests.pictures)
-        return {
-            "images": examples.images,
-            "centres": worlds.center,
-            "shapes": worlds.shape.astype(np.int32),
-            "colors": worlds.color.astype(np.int32),
-            "objects": objects,
-            "place_clarity": clarity[..., 2],
-            "buffer_clarity": buffer_clarity.reshape(-1, 1, 1, 1),
-            "heard": self.vocabulary.encode(heard, _STEPS).reshape(count, -1, _STEPS),
-            "tokens": self.vocabulary.encode(spoken, _STEPS).reshape(count, -1, _STEPS),
-            "choices": choices.reshape(count, battery.CHOICES, *choices.shape[1:]),
-            "answers": requests.answers,
-            "keys": keys,
-        }
+        return {**keyed(rest), "heard": self.vocabulary.encode(heard, STEPS)[:, None]}
 
 
 def _smoothed_loss(targets: tf.Tensor, logits: tf.Tensor, smoothing: float) -> tf.Tensor:

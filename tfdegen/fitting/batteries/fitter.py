@@ -109,14 +109,15 @@ class BatteryFitter:
         return grids.Grid(tuple(self.free), tuple(levels), values)
 
     def _levels(self, examination: "Examination", axis: int) -> np.ndarray:
-        """Between which the scores move by equal distances, with the other lesions at none."""
+        """Between which the scores move by like distances, with the other lesions at none."""
         ladder = np.r_[0, np.geomspace(0.01, 0.2, 4), np.linspace(0.3, _MOST_SCALE, 18)]
         points = ladder[:, None] * np.eye(len(self.free))[axis]
         steps = np.diff(list(self._scores(examination, points)), axis=0)
         # Damage that does nothing alone may still add to another lesion's.
         harm = np.cumsum(np.r_[0, np.linalg.norm(steps, axis=1) + 0.2 * np.diff(ladder)])
-        even = np.linspace(0, harm[-1], _LEVELS[len(self.free)])
-        return np.unique(np.interp(even, harm, ladder).round(3))
+        # Closer at first, where the scores bend from no loss to some.
+        wanted = harm[-1] * np.linspace(0, 1, _LEVELS[len(self.free)]) ** 1.4
+        return np.unique(np.interp(wanted, harm, ladder).round(3))
 
     def _scores(self, examination: "Examination", points: np.ndarray) -> Iterator[list[float]]:
         for answers in examination.ask_each(list(map(self.condition, points))):
