@@ -6,8 +6,11 @@ import json
 import numpy as np
 import pytest
 
+from tfdegen import models
 from tfdegen.config import Therapy
+from tfdegen.reporting import recovery_report
 from tfdegen.scoring import therapy
+from tfdegen.shapeworld import COLOR_NAMES, SHAPE_NAMES
 from tfdegen.store.runs import Run
 from tfdegen.tasks.therapy import Treated
 
@@ -76,3 +79,29 @@ def test_mistakes_are_named(toy_run, tmp_path, tfdegen, flags, message):
         "--lesion=kind=attenuation,strength=0.5",
     )
     assert (status, message in errors) == (2, True)
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_few_words_give_no_narrow_difference(count, tmp_path):
+    rows = [
+        {"patient": 0, "word": f"{name}{n}", "set": name}
+        | {x + end: 0.4 for x in therapy.STAGES for end in ("", "_intrusion")}
+        | {"therapy": 0.5 + 0.02 * n}
+        for name in ("treated", "untreated")
+        for n in range(count)
+    ]
+    found = therapy.summarize(rows)
+    # Student's t for one degree of freedom is 12.7, and each set's standard error 0.01.
+    expected = pytest.approx(12.7 * 0.01 * 2**0.5, rel=0.4) if count > 1 else None
+    assert found["treated_less_untreated"]["effect_high"] == expected
+    recovery_report.save_therapy(found, rows, tmp_path / "therapy")
+    assert (tmp_path / "therapy.png").is_file()
+
+
+def test_the_speaker_is_taught_and_tested_by_naming(speaker_run):
+    model = models.load_run(speaker_run)
+    (lessons,) = model.task.word_examples(["red"], ["square"])
+    assert set(lessons["colors"][:, -1]) == {COLOR_NAMES.index("red")}
+    assert SHAPE_NAMES.index("square") not in lessons["shapes"][:, -1]
+    red = therapy.score_words(model.task.word_trials(model.predict), ["red"])["red"]
+    assert red["intrusion"] < 0.05 < 0.9 < red["correct"]

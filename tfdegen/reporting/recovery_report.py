@@ -51,8 +51,8 @@ def therapy_text(result: Mapping[str, Any]) -> str:
             "\n".join(f"{label}: {', '.join(result['words'][x])}" for x, label in _SETS.items()),
             tables.as_text(Table(["Share said when due", *_SETS.values()], lines, 1)),
             f"The effect on treated words less that on untreated is {contrast.text} "
-            f"{contrast.interval}. The 95% intervals are over the words and "
-            f"{result['patients']} simulated patients. An intrusion is a word said when not due.",
+            f"{contrast.interval}. The 95% intervals are over the words and the simulated patients "
+            f"({result['patients']}). An intrusion is a word said when not due.",
         ]
     )
 

@@ -78,19 +78,20 @@ def summarize(rows: Sequence[Mapping[str, Any]]) -> dict[str, intervals.Scores]:
         np.unique(columns[name], return_inverse=True)[1] for name in ("word", "patient")
     )
     shares = [stage + end for end in ("", "_intrusion") for stage in STAGES]
-    effect, found, effects = columns["therapy"] - columns["no_treatment"], {}, {}
+    effect, found = columns["therapy"] - columns["no_treatment"], {}
     for name in (TREATED, UNTREATED):
         own = columns["set"] == name
         values = {key: columns[key][own] for key in shares} | {"effect": effect[own]}
         bounds = dict.fromkeys(shares, intervals.SHARE) | {"effect": _DIFFERENCE}
         means = intervals.Computation(intervals.means(values), bounds)
         found[name] = intervals.infer([means], words[own], patients[own])
-        effects[name] = np.where(own, effect, np.nan)
-    each_effect = intervals.means(effects)
+    return found | {"treated_less_untreated": _difference(found[TREATED], found[UNTREATED])}
 
-    def difference(weights: np.ndarray) -> dict[str, np.ndarray]:
-        means = each_effect(weights)
-        return {"effect": means[TREATED] - means[UNTREATED]}
 
-    contrast = intervals.Computation(difference, {"effect": _DIFFERENCE})
-    return found | {"treated_less_untreated": intervals.infer([contrast], words, patients)}
+def _difference(treated: intervals.Scores, untreated: intervals.Scores) -> intervals.Scores:
+    """The margins add in quadrature. That errs wide where a patient's two effects go together."""
+    keys = ("effect_low", "effect", "effect_high")
+    ours, theirs = (np.array([each[key] for key in keys], float) for each in (treated, untreated))
+    below, above = np.hypot(np.diff(ours), np.diff(theirs)[::-1])
+    ends = ours[1] - theirs[1] + np.array([-below, 0, above])
+    return {key: None if np.isnan(end) else float(end) for key, end in zip(keys, ends, strict=True)}
