@@ -130,7 +130,7 @@ def main(cohort_runs: Path, stand_in_runs: Path, output_dir: Path) -> None:
     machine.prepare()
     from tfdegen.jobs.cohort import cohort
 
-    rows, cohorts = [], []
+    rows, cohorts = list[dict[str, Any]](), list[features.Measured]()
     runs = zip(grids.find([cohort_runs]), grids.find([stand_in_runs]), strict=True)
     for seed, (ours, theirs) in enumerate(runs):
         folder = output_dir / f"cohort-{seed}"

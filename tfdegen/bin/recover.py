@@ -4,6 +4,7 @@ A run that has recovered can be lesioned again. With --treat, several patients r
 in chosen words, and again without."""
 
 from pathlib import Path
+from typing import Any
 
 from absl import flags
 
@@ -43,7 +44,8 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
     )
     if not (values.lesion or (values.treat and source.config.recovery)):
         raise UserError("give the lesion to recover from, as --lesion")
-    therapy = {name: values[name].value for name in _OF_THERAPY if values[name].value is not None}
+    therapy: dict[str, Any] = {name: values[name].value for name in _OF_THERAPY}
+    therapy = {name: value for name, value in therapy.items() if value is not None}
     if therapy and values.treat is None:
         raise UserError(f"--{next(iter(therapy))} goes with --treat; give the words to treat")
     machine.start_tensorflow_with_onednn()
@@ -53,14 +55,15 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
     from tfdegen.store.recoveries import trajectory
 
     output_dir = Path(values.output_dir)
-    given = source.folder, output_dir, lesion
-    settings = {"assignments": values.set, "num_replicas": values.num_replicas}
+    settings: dict[str, Any] = {"assignments": values.set, "num_replicas": values.num_replicas}
     settings["data_dir"] = options.path(values.data_dir)
     if values.treat is not None:
-        result = recover.treat(*given, values.treat, **therapy, **settings)
+        result = recover.treat(
+            source.folder, output_dir, lesion, values.treat, **therapy, **settings
+        )
         text = f"{therapy_text(result)} See {output_dir / recover.THERAPY}.png"
     else:
-        recovered, progress = recover.recover(*given, **settings)
+        recovered, progress = recover.recover(source.folder, output_dir, lesion, **settings)
         monitor = recovered.config.training.monitor
         result = {"trajectory": trajectory(recovered)}
         text = (

@@ -75,7 +75,7 @@ class WordPairs:
         lesioned = (word + _WORD_PRIOR * self._prior) / (total + _WORD_PRIOR)
         intact = (pair + _PAIR_PRIOR * lesioned) / (before + _PAIR_PRIOR)
         nats = [-self._counts * np.log(each) for each in (intact, lesioned)]
-        return _per_word(self._rows, *nats, self._lengths)
+        return _per_word(self._rows, nats[0], nats[1], self._lengths)
 
 
 def of_network(model: Model, lesion: Condition, samples: Sequence[Sample]) -> np.ndarray:

@@ -83,7 +83,7 @@ class CrossValidation:
         found = self._estimates({name: row[None] for name, row in self.held_out.items()})
         shuffled = list(self._shuffled(shuffles))
         for name, result in found.items():
-            control = {}
+            control: dict[str, float] = {}
             for measure in scores.MEASURES[:2]:
                 values = np.array([each[name][measure] for each in shuffled])
                 low, high = np.quantile(values, [0.025, 0.975]).tolist()
