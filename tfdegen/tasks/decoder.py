@@ -121,11 +121,13 @@ class CaptionerTask(Task):
 
     def word_frequencies(self) -> dict[str, float]:
         counts = super().word_frequencies()
-        return {word: counts[word] for word in self.vocabulary.words if word in counts}
+        return {word: counts[word] for word in self.data_summary["words"] if word in counts}
 
     def word_examples(self, words: Sequence[str], avoided: Collection[str]) -> list[Batch]:
+        known = Vocabulary.of(self.data_summary["words"]).words
+
         def targets(batch: Batch) -> list[set[str]]:
-            return [{self.vocabulary.words[x] for x in row.flat} for row in batch["tokens"]]
+            return [{known[x] for x in row.flat} for row in batch["tokens"]]
 
         return therapy.examples_in_stream(self, words, avoided, targets)
 
