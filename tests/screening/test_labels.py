@@ -31,7 +31,7 @@ def test_tables_as_people_save_them(tmp_path, header, labels, named, dialect):
 
 def test_several_diagnoses_count_as_patients_and_a_blank_as_no_label(tmp_path):
     names = [name for name, _ in write_people(tmp_path, 8)]
-    labels = ["Control", "broca", "control", "anomic", "control", "broca", "", "N/A"]
+    labels = ["Ｃontrol", "broca", "control", "anomic", "control", "broca", "", "N/A"]
     records = [{"file": name, "label": label} for name, label in zip(names, labels, strict=True)]
     (tmp_path / "labels.json").write_text(json.dumps(records))
     found = [each.is_patient for each in read_corpus(tmp_path / "labels.json").samples]
@@ -77,6 +77,7 @@ def test_a_speaker_column_copies_and_unlabelled_visits_join_files(tmp_path):
     [
         (lambda rows: [*rows, ("gone.txt", "control")], "line 10: 'gone.txt' is not a file"),
         (lambda rows: [*rows, ("p0.txt", "patient")], "line 10: 'p0.txt' has another label"),
+        (lambda rows: [("p0.txt", "contrl"), *rows[1:]], "'contrl', which looks like 'control'"),
         (lambda rows: rows[:5], "3 controls and 2 patients"),
         (lambda rows: rows[::2], "has 1 labels"),
         (lambda rows: [(name, "abc"[n % 3]) for n, (name, _) in enumerate(rows)], "--control"),

@@ -2,7 +2,9 @@
 
 import collections
 import dataclasses
+import difflib
 import functools
+import unicodedata
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -20,13 +22,14 @@ _CONTROLS = """
 """
 _PATIENTS = """
     patient patients case ad cd alzheimer alzheimers probablead dementia mci aphasia aphasic pwa
-    impaired lesioned yes true positive
+    impaired abnormal atypical unhealthy lesioned yes true positive
 """
-_NO_LABEL = ("", "?", "-", "na", "n/a", "#n/a", "nan", "null", "unknown", "unlabelled", "unlabeled")
+_BLANKS = ("", "?", "-", "na", "n/a", "#n/a", "nan", "null", "unknown", "unlabelled", "unlabeled")
 _WHOSE = ("speaker", "patient")
 _SUFFIXES = (".cha", ".txt", ".vtt", ".srt", ".json")
 # More than this is a column of scores or of names.
 _MOST_LABELS = 20
+_ALIKE = 0.6
 
 
 @dataclasses.dataclass(frozen=True)
@@ -65,19 +68,19 @@ def read_corpus(
     choice = choice or Choice()
     table = read_table(path, ["file", "label"], _WHOSE, choice=choice)
     rows = _rows_by_file(table)
-    groups, notes = _groups(path, [_label(row) for row in rows.values()], control)
+    groups, notes = _groups(path, [_cell(row) for row in rows.values()], control)
     is_oriented = not notes
     listed = read_transcripts(rows, **reading)
     samples = []
     for transcript in listed:
-        label = _label(rows[transcript.path])
+        label = _cell(rows[transcript.path])
         samples.append(Sample(transcript, "", label, groups.get(label.casefold())))
     known = {*(file.resolve() for file in rows), path.resolve()}
     others = read_transcripts(unlabelled, **reading) if unlabelled else []
     samples += [Sample(each, "") for each in others if each.path.resolve() not in known]
 
     clues = [
-        [row.text(column) if (row := rows.get(each.transcript.path)) else "" for each in samples]
+        [_cell(row, column) if (row := rows.get(each.transcript.path)) else "" for each in samples]
         for column in _speaker_columns(table, choice)
     ]
     guesses = speakers.guess_speakers(samples)
@@ -102,8 +105,9 @@ def read_corpus(
     return Corpus(samples, is_oriented, notes)
 
 
-def _label(row: Row) -> str:
-    return "" if row.text("label").casefold() in _NO_LABEL else row.text("label")
+def _cell(row: Row, column: str = "label") -> str:
+    text = " ".join(unicodedata.normalize("NFKC", row.text(column)).split())
+    return "" if text.casefold() in _BLANKS else text
 
 
 def _rows_by_file(table: Table) -> dict[Path, Row]:
@@ -132,7 +136,7 @@ def _rows_by_file(table: Table) -> dict[Path, Row]:
                     f"{row.place}: '{name}' {problem}; give its path from the table's folder"
                 )
             (file,) = found
-        if _label(rows.setdefault(file, row)).casefold() != _label(row).casefold():
+        if _cell(rows.setdefault(file, row)).casefold() != _cell(row).casefold():
             raise UserError(f"{row.place}: '{name}' has another label above; keep one of the rows")
     return rows
 
@@ -153,6 +157,13 @@ def _groups(
         raise UserError(f"{path} has no label '{unknown[0]}'; give --control one of {shown}")
     healthy = healthy or [name for name in names if plain(name) in _CONTROLS.split()]
     others = [name for name in names if plain(name) not in _PATIENTS.split()]
+    # Any other label counts as a patient's, and so would a slip in typing a control's.
+    for name in () if control else sorted(set(others) - set(healthy)):
+        if like := difflib.get_close_matches(name, healthy, 1, _ALIKE):
+            raise UserError(
+                f"{path} has the label {name!r}, which looks like '{like[0]}'; mend it, or list "
+                "all the healthy labels in --control"
+            )
     notes = []
     if not healthy and len(names) == 2 and others:
         healthy = others[:1]
@@ -171,14 +182,14 @@ def _speaker_columns(table: Table, choice: Choice) -> list[str]:
     chosen = [column for column in _WHOSE if column in choice.headers]
     found = []
     for column in chosen or [column for column in _WHOSE if column in table]:
-        values = [row.text(column) for row in table]
+        values = [_cell(row, column) for row in table]
         # A bare `id` that never repeats may only number the rows.
         numbers_rows = plain(table.header(column)) == "id" and len(set(values)) == len(values)
         is_the_label = table.header(column) == table.header("label")
         if any(values) and (chosen or not (numbers_rows or is_the_label)):
             found.append(column)
     for row in table if found else ():
-        if _label(row) and not any(map(row.text, found)):
+        if _cell(row) and not any(_cell(row, column) for column in found):
             raise UserError(f"{row.place} has no {table.header(found[0])}; say who speaks in it")
     return found
 
