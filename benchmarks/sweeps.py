@@ -22,7 +22,7 @@ SCENE_STUDY = Study(
 MODEL, PROMPT = "HuggingFaceTB/SmolVLM-256M-Instruct", "Write a short caption for this photo."
 PICTURES, WORDS = 24, 20
 # Spread evenly over the 30, since the later a block is, the more of a sweep's work repeats.
-BLOCKS, SHARES = (2, 8, 14, 21, 27), (0.01, 0.03, 0.1)
+BLOCKS, SHARES = (3, 11, 18, 26), (0.01, 0.03, 0.1)
 
 
 def layer_conditions() -> list[Condition]:

@@ -1,5 +1,6 @@
 """Measures of connected speech, for one transcript or for a group of simulated patients."""
 
+import functools
 import math
 from collections.abc import Sequence
 
@@ -92,8 +93,11 @@ def computation(
         ]
         return np.nansum(values, axis=0) / np.isfinite(values).sum(axis=0)
 
+    of_all = functools.cache(lambda: group_mean(np.ones(len(owners), bool)))
+
     def statistic(weights: np.ndarray) -> dict[str, np.ndarray]:
-        means = [group_mean(each[owners] > 0) for each in weights]
+        # Where speakers are pooled, most resamples leave this one whole.
+        means = [of_all() if kept.all() else group_mean(kept[owners]) for kept in weights > 0]
         return dict(zip(MEASURES, np.transpose(means), strict=True))
 
     bounds = dict.fromkeys(("mattr", *_WORD_RATES, *_PATTERNS), resampling.SHARE)

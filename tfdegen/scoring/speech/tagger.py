@@ -75,7 +75,13 @@ def count_classes(
         return Counter(_spacy_classes(utterances, language, spacy_model))
     if language not in _TAG_SETS:
         return None
-    return Counter(kind for words in utterances for kind in _classes(words, _TAG_SETS[language]))
+    return Counter(kind for words in utterances for kind in _known_classes(tuple(words), language))
+
+
+@functools.lru_cache(2**15)
+def _known_classes(spoken: tuple[str, ...], language: str) -> tuple[str, ...]:
+    """Those who describe the same pictures often say the same."""
+    return tuple(_classes(spoken, _TAG_SETS[language]))
 
 
 def _classes(spoken: Sequence[str], tag_set: _TagSet) -> Iterator[str]:
@@ -128,4 +134,7 @@ def _spacy(model: str) -> Any:
 @functools.cache
 def _tagger(model: str) -> HanoverTagger:
     # Given a bare name, it would unpickle a file of that name in the working folder.
-    return HanoverTagger(str(importlib.resources.files("HanTa") / f"morphmodel_{model}.pgz"))
+    tagger = HanoverTagger(str(importlib.resources.files("HanTa") / f"morphmodel_{model}.pgz"))
+    # It would take a word that its own list lacks apart at every use.
+    tagger.analyze_forward = functools.lru_cache(2**15)(tagger.analyze_forward)
+    return tagger
