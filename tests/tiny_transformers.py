@@ -42,7 +42,7 @@ def _gpt2():
 def _smolvlm():
     config = hf.Idefics3Config(
         vision_config=_VISION,
-        text_config={"model_type": "llama", **_TEXT},
+        text_config={"model_type": "llama", **_TEXT, "num_key_value_heads": 2},
         image_token_id=4,
         scale_factor=2,
         pad_token_id=0,

@@ -80,7 +80,7 @@ def test_a_studys_shortcuts_give_the_answers_of_transformers_own_calls(saved, na
     stock._is_plain = False
     # Some rows then end long before others.
     for model in (quick, stock):
-        model.network.generation_config.eos_token_id = list(range(2, 45, 6))
+        model.network.generation_config.eos_token_id = list(range(2, 45, 11))
     batch = BATCH if quick.sees else {"sentences": SENTENCES}
     heads = next(site for site in reversed(quick.sites()) if site.endswith(":heads"))
     series = [("noise", "state"), ("random_removal", "block.0"), ("dropout", heads)]

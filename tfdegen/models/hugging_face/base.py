@@ -25,7 +25,7 @@ from tfdegen.lesion.torch_hooks import Tracker
 from tfdegen.lesion.torch_sites import Port
 from tfdegen.lesion.weights import Change
 from tfdegen.models.foreign import ForeignModel, Setup, picture_keys
-from tfdegen.models.hugging_face import products
+from tfdegen.models.hugging_face.products import Products
 from tfdegen.models.model import Outputs, joined, with_owners
 
 FEATURES = "features"
@@ -82,7 +82,7 @@ class Transformer(ForeignModel):
         super().__init__(name, setup)
         self.network, self.processor, self._checksum = network, processor, functools.cache(checksum)
         self.tokenizer = getattr(processor, "tokenizer", processor)
-        self._tapped = Network(network)
+        self._tapped, self._products = Network(network), Products(network)
         self.blocks = self._add_common_names()
         self._kept: dict[int, Tensor] = {}
         self._kept_bytes = 0
@@ -125,7 +125,7 @@ class Transformer(ForeignModel):
         most, beams = (self.batch_size, beam_size) if self.abilities[ability] else (_AT_ONCE, 1)
         with (
             torch.no_grad(),
-            products.with_onednn(self.network),
+            self._products.in_use(),
             progress.bar(None, ability, unit="example", delay=10) as bar,
         ):
             for shown, own in with_owners(stimuli, owners):
@@ -195,7 +195,7 @@ class Transformer(ForeignModel):
         batch = keyed({"sentences": np.array(["a"], object), "images": _BLANK})
         with (
             torch.no_grad(),
-            products.with_onednn(self.network),
+            self._products.in_use(),
             self._tapped.measuring() as (widths, tracker),
         ):
             features = self.encode(list(_BLANK)) if self.sees else None
