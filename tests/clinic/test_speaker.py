@@ -98,7 +98,8 @@ def test_a_cohort_has_an_utterance_for_each_sentence(speaker_run, tmp_path, tfde
     (study := tmp_path / "study.yaml").write_text("lesions: [{site: meaning, strengths: [0.5]}]")
     flags = [f"--lesions={study}", "--patients=2", "--pictures=6", f"--output_dir={tmp_path / 'c'}"]
     assert tfdegen("cohort", f"--workdir={speaker_run}", *flags)[0] == 0
-    assert len(pylangacq.read_chat(str(tmp_path / "c/chat/control-0000.cha")).utterances()) == 18
+    turns = pylangacq.read_chat(str(tmp_path / "c/chat/control-0000.cha")).utterances()
+    assert [turn.participant for turn in turns].count("PAR") == 18
     with (tmp_path / "c/cohort.csv").open() as file:
         control = next(csv.DictReader(file))
     assert float(control["words_per_utterance"]) == pytest.approx(float(control["words"]) / 18)
