@@ -58,8 +58,8 @@ def requests(keys: np.ndarray, levels: np.ndarray, look: WorldSettings) -> Reque
     shuffled = np.argsort(order[:, -CHOICES:])
     rows = np.arange(len(keys))[:, None]
     picture_keys = mix(_CHOOSING, keys[:, None], np.arange(CHOICES)).ravel()
-    shown = np.array(objects)[rows, shuffled].reshape(-1, 2, 2)
-    pictures = _drawn(shown, np.array(places)[rows, shuffled].ravel(), picture_keys, look)
+    pairs = np.array(objects)[rows, shuffled].reshape(-1, 2, 2)
+    pictures = _drawn(pairs, np.array(places)[rows, shuffled].ravel(), picture_keys, look)
     return Requests(sentences, pictures, np.argmin(shuffled, 1))
 
 

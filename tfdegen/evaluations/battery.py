@@ -88,10 +88,11 @@ class Battery(SceneEvaluation):
             return [
                 Sample(
                     " ".join(words),
-                    *rest,
+                    answer,
+                    mark,
                     functools.partial(pictures, ability, place) if ability else list,
                 )
-                for place, (words, *rest) in enumerate(columns)
+                for place, (words, answer, mark) in enumerate(columns)
             ]
 
         chosen = [f"picture {number + 1}" for number in answers["chosen"]]

@@ -73,8 +73,8 @@ def _agreement(patients: Sequence[Fitted], *, medium: figures.Medium) -> Figure:
     figure = Figure(figsize=size, layout="constrained")
     for number, score in enumerate(SCORES, 1):
         axes = figure.add_subplot(lines, columns, number)
-        points = ([each[kind][score] for each in patients] for kind in ("observed", "predicted"))
-        axes.scatter(*points, s=medium.text, color=figures.style(0)[0], alpha=0.5, linewidths=0)
+        x, y = ([each[kind][score] for each in patients] for kind in ("observed", "predicted"))
+        axes.scatter(x, y, s=medium.text, color=figures.style(0)[0], alpha=0.5, linewidths=0)
         axes.axline((0, 0), slope=1, color="#888888", linewidth=0.8, zorder=0)
         figures.dress(axes, score.capitalize(), medium, ticks=3)
         axes.set(xlim=(-0.04, 1.04), ylim=(-0.04, 1.04), aspect=1)

@@ -34,7 +34,7 @@ _SIGNIFICANT = 0.05
 
 def sittings(answers: Answers) -> list[Row]:
     """The descriptions dealt into transcripts, each measured as `analyze` would a person's."""
-    rows = []
+    rows: list[Row] = []
     for number in range(min(_SITTINGS, len(answers))):
         own = answers.take(np.arange(number, len(answers), _SITTINGS))
         said = (spoken_words(part) for text in own["caption"] for part in sentences_in(text))

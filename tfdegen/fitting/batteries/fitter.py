@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import inspect
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -63,14 +63,14 @@ class BatteryFitter:
     def grid(self) -> grids.Grid:
         return grids.Grid.kept(self.run, self.identity, self._simulate)
 
-    def condition(self, strengths: Sequence[float]) -> Condition:
+    def condition(self, strengths: Iterable[float]) -> Condition:
         pairs = zip(self.free.values(), strengths, strict=True)
         return Condition.of(_scaled(each, scale) for lesions, scale in pairs for each in lesions)
 
     def fit(self, profiles: Sequence[BatteryProfile]) -> dict[str, Any]:
         """Each profile's fit beside its rivals', under `patients`, and `mean_squared_error`."""
         others = Components((each.patient, each.scores) for each in profiles)
-        patients = []
+        patients: list[dict[str, Any]] = []
         for profile in profiles:
             strengths, predicted = self.grid.nearest(profile.scores)
             rivals = {
