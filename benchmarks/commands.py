@@ -50,15 +50,15 @@ CASES: dict[str, Case] = {}
 class Bench:
     """The inputs, and a folder for the outputs of one scale."""
 
+    scale: int
+    folder: Path
     demo: Path
     captioner: Path
     images: Path
     captions: Path
     namer: Path
     speaker: Path
-    folder: Path
-    scale: int
-    done: dict[str, Usage] = dataclasses.field(default_factory=dict)
+    done: dict[str, Usage] = dataclasses.field(default_factory=dict, init=False)
 
     def usage(self, name: str) -> Usage:
         if name not in self.done:
@@ -328,7 +328,7 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
     paths, scales = [Path(each).resolve() for each in arguments], list(map(int, values.scales))
     rows = []
     with tempfile.TemporaryDirectory() as scratch:
-        benches = [Bench(*paths, Path(tempfile.mkdtemp(dir=scratch)), each) for each in scales]  # type: ignore[arg-type, misc]
+        benches = [Bench(each, Path(tempfile.mkdtemp(dir=scratch)), *paths) for each in scales]
         for name in values.commands or CASES:
             case = CASES[name]
             rows.append([f"`{name}`", case.unit])

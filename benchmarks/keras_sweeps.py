@@ -1,6 +1,7 @@
 """Studies as a careful user of Keras would write them, with one compiled loop for each network."""
 
 import json
+from typing import cast
 
 import numpy as np
 from pycocoevalcap.bleu.bleu import Bleu
@@ -15,6 +16,7 @@ from benchmarks.timing import Job, Materials
 from tfdegen import shapeworld
 from tfdegen.lesion import Lesion, hooks
 from tfdegen.tasks import catalogue
+from tfdegen.tasks.scene_captioning import SceneCaptioning
 from tfdegen.training import checkpoints
 
 
@@ -46,7 +48,8 @@ class SceneCaptioner:
 
     def __init__(self, materials: Materials) -> None:
         keras.config.set_dtype_policy(timing.POLICIES[materials.precision])
-        self.task, self._dtype = catalogue.load(materials.folder / "demo"), materials.precision
+        self.task = cast(SceneCaptioning, catalogue.load(materials.folder / "demo"))
+        self._dtype = materials.precision
         self._weights = {
             name: tf.cast(weight, self._dtype)
             for name, weight in checkpoints.weights_of(self.task.network).items()
@@ -82,7 +85,9 @@ class SceneCaptioner:
             return step + 1, tf.tensor_scatter_nd_update(tokens, places, words), running
 
         rows, width = tf.range(images.shape[0]), self.task.sentence_width
-        features = tf.cast(vision.pool(vision.see(images, False)), self._dtype)
+        # A few at a time stay in the processor's cache.
+        seen = [vision.pool(vision.see(few, False)) for few in tf.split(images, 10)]
+        features = tf.cast(tf.concat(seen, 0), self._dtype)
         state = dense("first_state", damaged("features", features, rows))
         state = damaged("first_state", state, rows)
         running = (rows, rows * 0, state, state @ weights["reminder/kernel"])

@@ -5,6 +5,8 @@ import functools
 import tempfile
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks import sweeps, timing
 from benchmarks.timing import Job, Materials
 from tfdegen import config, machine, models
@@ -32,7 +34,9 @@ def table(materials: Materials) -> Job:
     for run, captioner in zip(runs, materials.captioners, strict=True):
         run.name = captioner.name
         for rate in sweeps.RATES[:2]:
-            run.predict("describe", [run.data.stimuli("train", [0])], Lesion(strength=rate))
+            run.predict(
+                "describe", [run.data.stimuli("train", np.arange(1))], Lesion(strength=rate)
+            )
 
     def scores() -> list[list[float]]:
         with tempfile.TemporaryDirectory() as folder:

@@ -24,7 +24,7 @@ def encode(materials: Materials) -> Job:
     def build(images: list[CaptionedImage]) -> list:
         with tempfile.TemporaryDirectory() as scratch:
             split = builder.build({"train": images}, Path(scratch)).splits["train"]
-            return Photographs.read(Path(scratch), split).features[:4].tolist()
+            return Photographs.read(Path(scratch), split).vectors(range(4)).tolist()
 
     return Job(len(images), lambda: build(images), build(images[:32]))
 

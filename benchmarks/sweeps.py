@@ -42,7 +42,7 @@ def _same_verdicts(ours: Any, peer: Any, precision: str) -> None:
     ours, peer = np.asarray(ours), np.asarray(peer)
     removals = [each.first.is_lasting for each in SCENE_STUDY.conditions(seed=0)]
     same_answers(ours[removals], peer[removals], precision)
-    np.testing.assert_allclose(*(np.mean(each == "true", 1) for each in (ours, peer)), atol=0.08)
+    np.testing.assert_allclose(np.mean(ours == "true", 1), np.mean(peer == "true", 1), atol=0.08)
 
 
 ROWS = {

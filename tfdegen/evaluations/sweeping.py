@@ -84,13 +84,13 @@ class Sweeper:
         )
         done, pending = len(pairs) - len(remaining), collections.deque[futures.Future[Answers]]()
         with futures.ThreadPoolExecutor(1) as scoring:
-            for pair in progress.bar(
+            for run, condition in progress.bar(
                 remaining, title, total=len(pairs), initial=done, unit="condition"
             ):
                 answers = next(answered)
                 if first.slow_measures:
                     first.evaluation.expect(answers)
-                pending.append(scoring.submit(self._save, *pair, answers))
+                pending.append(scoring.submit(self._save, run, condition, answers))
                 if len(pending) > _MOST_UNSCORED:
                     pending.popleft().result()
             for each in pending:

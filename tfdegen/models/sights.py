@@ -11,7 +11,7 @@ from tfdegen.tasks.task import Sight, form_of
 
 _KEPT_BYTES = 2**29
 # So few that their grids stay in the processor's cache.
-_AT_ONCE = 125
+_AT_ONCE = 50
 
 
 class Sights:

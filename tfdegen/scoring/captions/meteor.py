@@ -41,8 +41,10 @@ class Meteor:
         self._answered = False
         # Mild lesions repeat captions, and pooling over seeds measures them all again.
         self._kept: dict[tuple[int, str], bytes] = {}
-        align = functools.partial(futures.ThreadPoolExecutor(1).submit, self._counts)
-        self._aligned = functools.lru_cache(_SETS_IN_HAND)(align)
+        aligning = futures.ThreadPoolExecutor(1)
+        self._aligned = functools.lru_cache(_SETS_IN_HAND)(
+            lambda pairs: aligning.submit(self._counts, pairs)
+        )
         self._process: subprocess.Popen[bytes] | None = None
         self._resources = contextlib.ExitStack()
         java = shutil.which("java")

@@ -1,6 +1,7 @@
 """Turns trees into sentences and sentences into trees, both from one table of wordings."""
 
 import functools
+import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -30,6 +31,14 @@ class _Rule(NamedTuple):
     kind: type[Node]
     fixed: dict[str, Any]
     parts: tuple[_Choice | _Child, ...]
+
+
+class _Edges(NamedTuple):
+    """The words that can open and close a phrase, "" if it may be empty; and those that adjoin."""
+
+    first: set[str]
+    last: set[str]
+    pairs: set[tuple[str, str]]
 
 
 def split_words(sentence: str) -> list[str]:
@@ -79,7 +88,8 @@ class Grammar:
                         words.update(*(text for row in part.read.values() for text, _ in row))
         self.words: Words = tuple(sorted(words))
         self._known = frozenset(words)
-        self._openers = functools.cache(self._find_openers)
+        self._edges = functools.cache(self._find_edges)
+        self._rule_edges = functools.cache(self._find_rule_edges)
         self._rules_opening = functools.cache(self._find_rules_opening)
         self._longest_read = functools.cache(self._find_longest_read)
         self._say_part = functools.lru_cache(maxsize=4096)(self._say)
@@ -166,6 +176,9 @@ class Grammar:
 
     def _parse(self, written: Words) -> Caption | None:
         words = tuple(self._unspell.get(word, word) for word in written)
+        # Most of what a damaged speaker says fails this quick test.
+        if not self._edges(_SENTENCE).pairs.issuperset(itertools.pairwise(words)):
+            return None
         if self._spell(words) != written:
             return None
         found = (each for form in _SENTENCE for each in self._phrases(form, words))
@@ -199,20 +212,20 @@ class Grammar:
         ]
 
     def _find_rules_opening(self, form: str, word: str) -> list[_Rule]:
-        return [rule for rule in self._by_form[form] if word in self._rule_openers(rule)]
+        pairs = zip(self._by_form[form], self._rule_edges(form), strict=True)
+        return [rule for rule, edges in pairs if word in edges.first]
 
-    def _find_openers(self, form: str) -> set[str]:
-        return set().union(*map(self._rule_openers, self._by_form[form]))
-
-    def _rule_openers(self, rule: _Rule) -> set[str]:
-        openers: set[str] = set()
-        for part in rule.parts:
+    def _find_rule_edges(self, form: str) -> list[_Edges]:
+        def of(part: _Choice | _Child) -> _Edges:
             if isinstance(part, _Child):
-                return openers.union(*map(self._openers, part.forms))
-            openers.update(part.read)
-            if "" not in part.read:
-                break
-        return openers
+                return self._edges(part.forms)
+            texts = [text or ("",) for row in part.read.values() for text, _ in row]
+            return _either(_Edges({x[0]}, {x[-1]}, set(itertools.pairwise(x))) for x in texts)
+
+        return [functools.reduce(_followed, map(of, rule.parts)) for rule in self._by_form[form]]
+
+    def _find_edges(self, forms: tuple[str, ...]) -> _Edges:
+        return _either(edges for form in forms for edges in self._rule_edges(form))
 
     def _find_longest_read(self, forms: tuple[str, ...]) -> int:
         def length(part: _Choice | _Child) -> int:
@@ -221,6 +234,18 @@ class Grammar:
             return max(len(text) for row in part.read.values() for text, _ in row)
 
         return max(sum(map(length, rule.parts)) for form in forms for rule in self._by_form[form])
+
+
+def _either(options: Iterable[_Edges]) -> _Edges:
+    return _Edges(*(set().union(*each) for each in zip(*options, strict=True)))
+
+
+def _followed(left: _Edges, right: _Edges) -> _Edges:
+    return _Edges(
+        left.first - {""} | right.first if "" in left.first else left.first,
+        right.last - {""} | left.last if "" in right.last else right.last,
+        left.pairs | right.pairs | set(itertools.product(left.last, right.first)),
+    )
 
 
 def _compile(part: str, lexicon: Lexicon) -> _Choice | _Child:
