@@ -108,10 +108,13 @@ def _blocks(layers: Iterator[Affine]) -> Iterator[winograd.Block]:
 
 def _convolved(blocks: Iterator[winograd.Block], images: tf.Tensor) -> tf.Tensor:
     early = list(itertools.islice(blocks, _BLOCKS_BY_IMAGE))
-    middle = tf.map_fn(
-        lambda image: winograd.through(early, image[None])[0], images, parallel_iterations=1
-    )
-    return winograd.through(blocks, middle)
+
+    # Outside a graph, `map_fn` would spend half a second in AutoGraph.
+    @tf.autograph.experimental.do_not_convert
+    def through_early(image: tf.Tensor) -> tf.Tensor:
+        return winograd.through(early, image[None])[0]
+
+    return winograd.through(blocks, tf.map_fn(through_early, images, parallel_iterations=1))
 
 
 @contextlib.contextmanager
