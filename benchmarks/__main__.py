@@ -47,8 +47,9 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
         row = ROWS[name]
         _write_inputs(row, materials)
         for precision in filter(values.precisions.__contains__, row.precisions):
-            print(name, precision, file=sys.stderr)
             result = _compare(row, Materials(materials.folder, precision), values.rounds)
+            # So that a later row's failure loses no figure.
+            print(_table({name: result}).splitlines()[-1], file=sys.stderr)
             results[name if precision == row.precisions[0] else f"{name}_{precision}"] = result
     tables = [_table(results)] * bool(results)
     if "generate" in values.rows:

@@ -1,14 +1,16 @@
 """The comparisons, in the order of the table."""
 
+from typing import Any
+
 from benchmarks import sweeps
 from benchmarks.timing import FLOAT32, Row
 
 _VGG16 = ("materials captioners", "materials encoder")
 
 
-def _against_both(unit: str, job: str, **options: object) -> Row:
+def _against_both(unit: str, job: str, **options: Any) -> Row:
     peers = {"Keras": f"keras_peers {job}", "PyTorch": f"torch_peers {job}"}
-    return Row(unit, f"ours {job}", peers, **options)  # type: ignore[arg-type]
+    return Row(unit, f"ours {job}", peers, **options)
 
 
 ROWS = {
