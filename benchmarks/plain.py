@@ -15,11 +15,11 @@ from tfdegen.images import encoding
 # Twenty words and the end.
 WIDTH = 21
 DECODING_BATCH = 500
-_MEAN, _DEVIATION = np.float32([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
+_MEAN, _DEVIATION = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
 
 
 def load_pictures(paths: Sequence[Path]) -> np.ndarray:
-    pixels = np.stack([Image.open(path).convert("RGB").resize((224, 224)) for path in paths])
+    pixels = np.array([Image.open(path).convert("RGB").resize((224, 224)) for path in paths])
     return (pixels / np.float32(255) - _MEAN) / _DEVIATION
 
 
