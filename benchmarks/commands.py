@@ -110,7 +110,7 @@ def _help(bench: Bench, size: int) -> Usage:
 @_case("demo")
 def _demo(bench: Bench, size: int) -> Usage:
     """With little training, which `train` times."""
-    return _tfdegen("demo", f"--workdir={bench.folder / 'demo'}", *_steps(50))
+    return _tfdegen("demo", f"--workdir={bench.folder / 'demo'}", *_steps(20))
 
 
 @_case("train", "Steps of `most`", 30)
@@ -135,7 +135,7 @@ def _recover(bench: Bench, size: int) -> Usage:
     return _tfdegen("recover", *words, bench.output_dir("recover"), *_steps(size))
 
 
-@_case("recover --treat", "Steps in each arm", 30)
+@_case("recover --treat", "Steps in each arm", 10)
 def _treat(bench: Bench, size: int) -> Usage:
     words = f"--workdir={bench.namer}", _NAMING_LESION, "--treat=anchor,bench,goat", "--patients=1"
     return _tfdegen("recover", *words, bench.output_dir("therapy"), *_steps(size))
@@ -146,7 +146,7 @@ def _sites(bench: Bench, size: int) -> Usage:
     return _tfdegen("sites", f"--workdir={bench.demo}")
 
 
-@_case("evaluate", "Scenes", 5000)
+@_case("evaluate", "Scenes", 2000)
 def _evaluate(bench: Bench, size: int) -> Usage:
     words = f"--workdir={bench.demo}", "--inference_dropout=0.2"
     return _tfdegen("evaluate", *words, f"--count={size}")
@@ -241,8 +241,8 @@ def _generate(name: str, bench: Bench, size: int) -> Usage:
     return _tfdegen("generate", *words, bench.output_dir(f"generate --format={name}"))
 
 
-CASES["score"] = Case(functools.partial(_score, []), "Images", 2000)
-CASES["score --nometeor"] = Case(functools.partial(_score, ["--nometeor"]), "Images", 2000)
+CASES["score"] = Case(functools.partial(_score, []), "Images", 1000)
+CASES["score --nometeor"] = Case(functools.partial(_score, ["--nometeor"]), "Images", 1000)
 for _format in ("sheet", "tfrecord"):
     _run = functools.partial(_generate, _format)
     CASES[f"generate --format={_format}"] = Case(_run, "Examples", 1000)

@@ -17,6 +17,7 @@ _SYSTEM_FOLDERS = (
     "/usr/local/WordNet-3.0/dict",
 )
 _LEXICOGRAPHER_FILES = 45
+_INDEXES = ("index.noun", "index.verb", "index.adj", "index.adv")
 
 
 @functools.cache
@@ -35,6 +36,10 @@ def load() -> Any:
         def open(self, file: str) -> Any:
             if file == "lexnames":
                 return io.StringIO("".join(f"{n} {n} 0\n" for n in range(_LEXICOGRAPHER_FILES)))
+            if file in _INDEXES:
+                # NLTK's own stream takes a second longer to give their lines.
+                with super().open(file) as stream:
+                    return io.StringIO(stream.read())
             return super().open(file)
 
         def map_wn(self, version: str = "wordnet") -> None:
