@@ -93,7 +93,8 @@ def _compare(row: Row, materials: Materials, turns: int | None) -> Result:
         for side in sides:
             side.wait()
         # In turns, so that a slow minute on a shared machine does not fall on one side.
-        for side in sides * (turns or row.turns):
+        # A study has only one turn, as a second would find its work done.
+        for side in sides * (1 if row.turns == 1 else turns or row.turns):
             side.take_turn()
     peers = dict(zip(row.peers, others, strict=True))
     for peer in others:

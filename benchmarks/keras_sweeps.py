@@ -15,6 +15,7 @@ from benchmarks.keras_peers import Captioner, keras, tf
 from benchmarks.timing import Job, Materials
 from tfdegen import shapeworld
 from tfdegen.lesion import Lesion, hooks
+from tfdegen.nn.vision import PooledVision
 from tfdegen.tasks import catalogue
 from tfdegen.tasks.scene_captioning import SceneCaptioning
 from tfdegen.training import checkpoints
@@ -60,7 +61,7 @@ class SceneCaptioner:
         self, images: tf.Tensor, site: str, rate: tf.Tensor, kept: tf.Tensor | None
     ) -> tf.Tensor:
         """With dropout at `rate`, or else only the units `kept` [N, units], at one site."""
-        weights, vision = self._weights, self.task.network.vision
+        weights, vision = self._weights, cast(PooledVision, self.task.network.vision)
 
         def damaged(name: str, values: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
             if name != site:
