@@ -132,6 +132,6 @@ def test_jargon_from_a_run_is_not_read_as_free_english():
     asked = DescribingScenes(data, "test", np.array([0, 0]))
     said = data.sentences("test", asked.rows)
     said[1] = f"{said[1].rstrip('.')} zoog"
-    outputs, run = {"caption": said, "over_length": np.zeros(2, bool)}, Mock(vocabulary={"a"})
+    outputs, run = {"caption": said, "over_length": np.zeros(2, bool)}, Mock(speaks_freely=False)
     verdicts = asked.mark(outputs, np.arange(2), run, thorough=False)["verdict"]
     assert verdicts.tolist() == ["true", "ungrammatical"]
