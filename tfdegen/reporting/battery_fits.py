@@ -25,7 +25,7 @@ def write(folder: Path, run: str, results: Fitted) -> None:
     sections = [
         Section(
             "Fit",
-            "The squared error is the mean, over the five scores from 0 to 1, of predicted less "
+            "The error is the mean square, over the five scores from 0 to 1, of predicted less "
             "observed. The rivals are the first one, two and three principal components of the "
             "table's other patients, and need some. Three is the best that any straight account "
             "with three free numbers can do.",
