@@ -47,11 +47,11 @@ def draw(table: Path, run: Path) -> Figure:
         )
         scores = [answers[score].mean() for score in SCORES]
         axes.plot(scores, places, "o", color=figures.style(1)[0], label="The damaged network")
-        title = f"{fit['patient'].capitalize()} aphasia ({len(group)} people)"
+        title = f"{fit['patient'].capitalize()}: {len(group)} people"
         figures.dress(axes, title, figures.Medium(12, 4, 3, 11))
         axes.set(xlim=(0, 1.02), ylim=(len(SCORES) - 0.5, -0.5))
         axes.set_yticks(places, list(map(str.capitalize, SCORES)) if axes is top[1] else [])
-    for axes, text, width in zip(bottom, said, (30, 36, 36, 36), strict=True):
+    for axes, text, width in zip(bottom, said, (28, 32, 32, 32), strict=True):
         axes.text(0, 1, textwrap.fill(f"“{text}”", width), va="top", fontsize=11, style="italic")
     for axes in (top[0], *bottom):
         axes.axis("off")
