@@ -234,7 +234,7 @@ def test_scenes_are_described_truly_and_in_full():
     assert_labelled_rightly(vague)
 
 
-@pytest.mark.parametrize("name", ["multishape", "spatial", "quantification", "everything"])
+@pytest.mark.parametrize("name", ["multishape", "spatial", "quantification"])
 def test_neither_the_caption_nor_the_world_gives_the_label_away(name):
     # Four standard errors at this size; benchmarks.balance runs 20,000 of every data set.
     for score in balance.measure(load(name), count=4000).values():

@@ -18,7 +18,7 @@ from tfdegen.shapeworld.judging import breakdown
 from tfdegen.tasks.decoder import load_word_vectors
 from tfdegen.tasks.scenes import SceneTask
 from tfdegen.tasks.serving import Endpoints, Serving
-from tfdegen.tasks.task import Ability, Tensors
+from tfdegen.tasks.task import Ability, Sight, Tensors
 from tfdegen.training.step import Totals
 
 # People's sentences may be longer than any of the data set's. Padding costs no arithmetic.
@@ -60,10 +60,12 @@ class Agreement(SceneTask):
         return self.with_object_loss(totals, seen, batch, training)
 
     def abilities(self) -> dict[str, Ability]:
-        return {"agree": Ability(self._agree, self._prepare)}
+        vision = self.network.vision
+        sight = Sight(vision, self._see) if vision else None
+        return {"agree": Ability(self._agree, self._prepare, sight=sight)}
 
     def _agree(self, stimuli: Tensors, hooks: Hooks, beam_size: int) -> dict[str, tf.Tensor]:
-        grid = self._see(stimuli["images"], False)
+        grid = stimuli["seen"] if "seen" in stimuli else self._see(stimuli["images"])
         logits, _ = self.network.judge(grid, stimuli["tokens"], hooks)
         return {"agreement": tf.sigmoid(logits[:, 0])}
 
@@ -99,7 +101,7 @@ class Agreement(SceneTask):
             return self.network.vision.object_loss(seen, batch)
         return super()._object_loss(seen, batch)
 
-    def _see(self, pixels: tf.Tensor, training: bool) -> tf.Tensor | None:
+    def _see(self, pixels: tf.Tensor, training: bool = False) -> tf.Tensor | None:
         return self.network.vision.see(pixels, training) if self.network.vision else None
 
     def _tokens_in_graph(self, captions: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
