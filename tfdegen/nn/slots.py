@@ -5,6 +5,7 @@ the slots, and a small network reads the features around each. Choosing peaks ha
 the map is learnt from the world record alone.
 """
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import keras
@@ -109,7 +110,7 @@ class SlotVision(keras.layers.Layer):
         centre = peaks + offset / self.side
         return Slots(presence, shape, color, centre, degrees, depth, heat, peaks)
 
-    def object_loss(self, seen: Slots, batch: dict[str, tf.Tensor]) -> tf.Tensor:
+    def object_loss(self, seen: Slots, batch: Mapping[str, tf.Tensor]) -> tf.Tensor:
         """Summed over pictures. Objects are [N, M], and a shape of -1 stands for none."""
         centres = tf.where(batch["shapes"][..., None] < 0, -9.0, batch["centres"])
         x, y = (

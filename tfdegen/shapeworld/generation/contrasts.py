@@ -25,7 +25,7 @@ from tfdegen.shapeworld.world.worlds import Worlds
 # Which cases have a contrast; then the kind of false caption with the old and new value of its
 # edit, the true captions' leaves, and the false captions', each with a row for each case.
 Found = tuple[Array, Sequence[Array]]
-_search = functools.partial(first_success, limit=24, round_size=640)
+_search = functools.partial(first_success, limit=24, round_size=2048)
 
 
 class Cases(NamedTuple):

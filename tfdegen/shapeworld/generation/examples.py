@@ -109,7 +109,7 @@ class Planner:
                 found &= legal
             return found, [contrasts, *worlds.arrays(), *others.arrays()]
 
-        found, (contrasts, *arrays) = first_success(len(draws), attempt, patience, round_size=768)
+        found, (contrasts, *arrays) = first_success(len(draws), attempt, patience, round_size=1536)
         if not found.all():
             recipe = recipes[~found][0]
             name, *clauses = (CONSTRUCTION_NAMES[number] for number in recipe)

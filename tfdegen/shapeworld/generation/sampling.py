@@ -136,7 +136,7 @@ class _Layout:
             x, y = self._position(slot, rows[items], draws[items].child(numbers))
             return self.is_free(slot, rows[items], x, y), (x, y)
 
-        round_size = 1 if slot == 0 else 128 if self.settings.overlap else 768
+        round_size = 1 if slot == 0 else 384 if self.settings.overlap else 768
         found, (x, y) = first_success(len(rows), attempt, _POSITIONS_TRIED, round_size)
         self.x[slot, rows], self.y[slot, rows] = x, y
         return found

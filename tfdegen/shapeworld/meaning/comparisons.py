@@ -24,8 +24,8 @@ def direction(axis: str, other: str) -> Comparison:
     """A direction holds only where the gap along it is greater than the gap across it."""
 
     def compare(scene: Scene, sign: Array) -> Array:
-        gap = _differences(scene.measure(axis) * sign)
-        across = np.abs(_differences(scene.measure(other))) + scene.margin("diagonal")
+        gap, across = _differences(scene.measure(axis) * sign), _differences(scene.measure(other))
+        across = np.add(np.abs(across, out=across), scene.margin("diagonal"), out=across)
         return graded((gap > scene.margin(axis)) & (gap > across), gap < -scene.margin(axis))
 
     return compare

@@ -9,6 +9,7 @@ import numpy as np
 
 Array = np.ndarray[Any, Any]
 _STRIDE = 0x9E3779B97F4A7C15
+_NUMBERS_AHEAD, _NO_NUMBERS = 4096, np.empty((0, 0), np.float32)
 
 
 def _mix_high(state: Array) -> Array:
@@ -35,7 +36,7 @@ class Draws:
 
     def __init__(self, keys: Array) -> None:
         self.keys = keys
-        self._used = 0
+        self._used, self._ahead = 0, _NO_NUMBERS
 
     @classmethod
     def seeded(cls, seed: int, name: str, indices: Array) -> "Draws":
@@ -57,11 +58,16 @@ class Draws:
 
     def block(self, count: int) -> Array:
         """`count` numbers in [0, 1) for each item: float32 [count, items]."""
-        steps = np.arange(self._used + 1, self._used + 1 + count, dtype=np.uint64)
+        if len(self._ahead) < count:
+            # For a few items a call costs more than its numbers, so it makes some for later.
+            rows = max(count, min(_NUMBERS_AHEAD // max(len(self), 1), self._used))
+            steps = np.arange(self._used + 1, self._used + 1 + rows, dtype=np.uint64)
+            bits = _mix_high(steps[:, None] * np.uint64(_STRIDE) + self.keys)
+            bits >>= np.uint64(41)
+            self._ahead = bits.view(np.int64).astype(np.float32) * np.float32(2.0**-23)
         self._used += count
-        bits = _mix_high(steps[:, None] * np.uint64(_STRIDE) + self.keys)
-        bits >>= np.uint64(41)
-        return bits.view(np.int64).astype(np.float32) * np.float32(2.0**-23)
+        numbers, self._ahead = self._ahead[:count], self._ahead[count:]
+        return numbers
 
     def uniform(self) -> Array:
         return self.block(1)[0]

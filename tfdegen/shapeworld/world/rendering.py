@@ -14,7 +14,7 @@ from tfdegen.shapeworld.world.shapes import COLORS, SHAPES
 from tfdegen.shapeworld.world.worlds import Worlds
 
 _RGB = np.array([color.rgb for color in COLORS], np.float32)
-_PIXELS_AT_ONCE = 2**20  # keeps the images in the processor's cache
+_PIXELS_AT_ONCE = 2**21  # keeps the images in the processor's cache
 _OBJECTS_FOR_A_SIZE = 400
 _NOISE_STARTS = 2**21
 

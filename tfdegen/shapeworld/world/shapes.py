@@ -142,8 +142,7 @@ def points_inside(inner: Array, outer: Array, maps: Array, points: int) -> Array
         points: how many the inner shape has.
     """
     inside, side = np.zeros(len(inner), np.uint16), _RASTER + 2
-    lengths = np.abs(maps)
-    boxes_meet = np.flatnonzero((lengths[2] - lengths[0] - lengths[1] < 1.01).all(axis=0))
+    boxes_meet = np.flatnonzero(_boxes_meet(maps))
     step = _POINTS_AT_ONCE // points
     for start in range(0, len(boxes_meet), step):
         pairs = boxes_meet[start : start + step]
@@ -158,6 +157,17 @@ def points_inside(inner: Array, outer: Array, maps: Array, points: int) -> Array
         found = _rasters().take(row * side + column)
         inside[pairs] = np.einsum("ij->i", found.view(np.uint8))
     return inside
+
+
+def _boxes_meet(maps: Array) -> Array:
+    """False where a side of either shape's box parts the two, with room for rounding."""
+    along, across, shift = maps
+    lengths = np.abs(maps)
+    meet = (lengths[2] - lengths[0] - lengths[1] < 1.01).all(axis=0)
+    area = np.abs(along[0] * across[1] - along[1] * across[0])
+    for side, (x, y) in zip((along, across), lengths, strict=False):
+        meet &= np.abs(side[0] * shift[1] - side[1] * shift[0]) < area + 1.01 * (x + y)
+    return meet
 
 
 @functools.cache
