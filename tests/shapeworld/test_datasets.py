@@ -67,7 +67,9 @@ def test_the_bundled_sets_use_every_construction_and_kind_of_false_caption():
     assert {n for c in captions for n in c.false_captions} == set(shapeworld.FALSE_KINDS)
 
 
-@pytest.mark.parametrize("name", ["multishape", "relational", "quantification", "logical"])
+@pytest.mark.parametrize(
+    "name", ["multishape", "relational", "quantification", "logical", "everything"]
+)
 def test_an_example_depends_only_on_its_seed_split_and_index(name):
     dataset = changed(name, "worlds.noise=0.1")
     whole = fingerprint(dataset.batch(range(150), seed=5))

@@ -185,7 +185,7 @@ def _between_selected(topic: Topic) -> Caption:
     relation, side = topic.variant(), np.take(_SIDES, topic.draws.below(len(_SIDES)))
     by_shape, by_color = relations.is_of(relation, SIZE), relations.is_of(relation, SHADE)
     division = np.select([by_shape, by_color], [BY_SHAPE, BY_COLOR], BOTH)
-    kind = _candidates(topic, division, np.True_)
+    kind = _candidates(topic, division, np.array(True))
     superlative = (count_of(kind.members(topic.scene)) > 2).astype(np.intp)
     subject, other = (Extreme(kind, end, superlative) for end in (side, relations.OPPOSITES[side]))
     return Statement(subject, Relation(topic.negated(), relation, other))

@@ -48,7 +48,8 @@ class CaptionSearch:
         self.structures = {group: each.structure for group, each in self._contrasts.items()}
         self.width = max(len(leaf_fields(structure)) for structure in self.structures.values())
         # The withheld split is about a colour and a shape together.
-        if about_withheld and (able := self._constructions * ~NAMES_ONE_ATTRIBUTE).any():
+        able = np.where(NAMES_ONE_ATTRIBUTE, 0, self._constructions)
+        if about_withheld and able.any():
             self._constructions = able.tolist()
             self.possible_recipes = self.possible_recipes[able[self.possible_recipes[:, 0]] > 0]
 

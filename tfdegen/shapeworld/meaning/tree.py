@@ -203,6 +203,7 @@ def builder(structure: Structure) -> Callable[[bytes], Any]:
     """As `build` from a signed byte for each leaf, but faster: trees share their equal parts."""
     kind, rest, place = structure[0], structure[1:], 0
     parts: list[tuple[Any, slice]] = []
+    make: Callable[[bytes], Any]
     for _, leaf in _fields(kind):
         if leaf:
             width, make = 1, functools.partial(int.from_bytes, byteorder="big", signed=True)
