@@ -54,9 +54,10 @@ def read_batteries(
 
 def _score(row: Row, name: str, best: float) -> float:
     score = row.number(name)
-    if score is None or not 0 <= score <= best:
-        found = "blank" if score is None else f"{score:g}"
+    if score is None:
+        raise UserError(f"{row.place}: `{name}` is blank; give the score, or remove the row")
+    if not 0 <= score <= best:
         raise UserError(
-            f"{row.place}: `{name}` is {found}; give scores from 0 to {best:g}, or give --out_of"
+            f"{row.place}: `{name}` is {score:g}; give scores from 0 to {best:g}, or give --out_of"
         )
     return score
