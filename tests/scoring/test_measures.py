@@ -183,9 +183,13 @@ def test_no_interval_has_zero_width(said):
 
 
 def test_the_manual_agrees_with_the_measures_and_its_example_runs():
-    page = (Path(__file__).parents[2] / "docs" / "measures.md").read_text(encoding="utf-8")
+    docs = Path(__file__).parents[2] / "docs"
+    page, table = (
+        (docs / name).read_text(encoding="utf-8")
+        for name in ("measures.md", "reference/measures.md")
+    )
     listed = re.findall(
-        r"^\| `(\w+)` \| .+? \| (Higher|Lower|) \| ([\d.]*) \| (.+) \|$", page, re.M
+        r"^\| `(\w+)` \| [^|]+ \| (?:Yes|) \| (Higher|Lower|) \| ([\d.]*) \| (.+) \|$", table, re.M
     )
     assert len(listed) > 10
     for name, better, chance, meaning in listed:
