@@ -183,6 +183,8 @@ def test_no_interval_has_zero_width(said):
 
 
 def test_the_manual_agrees_with_the_measures_and_its_example_runs():
+    from tfdegen import evaluations  # noqa: F401 (it registers the measures of naming)
+
     docs = Path(__file__).parents[2] / "docs"
     page, table = (
         (docs / name).read_text(encoding="utf-8")
