@@ -14,6 +14,8 @@ from tfdegen.lesion import Lesion, Series, Study
 
 
 def _start_tensorflow(materials: Materials) -> None:
+    """As `tfdegen sweep` does."""
+    machine.expect_streams()
     if materials.precision == timing.BFLOAT16:
         machine.start_tensorflow_with_onednn()
 

@@ -131,9 +131,14 @@ def start_tensorflow_with_onednn() -> None:
         os.close(nowhere)
 
 
-def start_tensorflow_for_encoding() -> None:
+def expect_streams() -> None:
     """With a stream of batches for each core, splitting each op as well only adds waiting."""
     if cores() <= MOST_STREAMS:
         os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+
+
+def start_tensorflow_for_encoding() -> None:
+    """For batches of photographs."""
+    expect_streams()
     # On a CPU, VGG16 runs by Winograd's method, which has no convolution op to hang.
     start_tensorflow_with_onednn()

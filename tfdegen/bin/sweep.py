@@ -4,6 +4,7 @@ from pathlib import Path
 
 from absl import flags
 
+from tfdegen import machine
 from tfdegen.bin import options
 from tfdegen.errors import UserError
 
@@ -37,6 +38,7 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
     if options.has_model(values):
         workdirs = [options.model(values, values.evaluation)]
     else:
+        machine.expect_streams()
         runs = map(options.trained, grids.find(map(Path, values.workdir)))
         workdirs = [options.pronounced(values, each) for each in runs]
 

@@ -19,6 +19,8 @@ from tfdegen.models.sights import Sights
 from tfdegen.store import files
 from tfdegen.tasks.task import Task, Tensors, form_of
 
+# Hypotheses in one call. No result depends on it.
+_AT_ONCE = 500
 _GRAPHS_KEPT = 32
 # Of stimuli. A network makes several copies of a grid of features, in wider numbers.
 _BYTES_AT_ONCE = 2**25
@@ -33,8 +35,8 @@ class Activations(NamedTuple):
 
 
 class RunModel(Model):
-    # Hypotheses in one call. No result depends on it.
-    batch_size = 500
+    # Enough calls for every stream.
+    batch_size = 10 * _AT_ONCE
 
     def __init__(self, task: Task) -> None:
         self.task, self.name, self.temperature = task, str(task.run.folder), task.temperature
@@ -143,7 +145,7 @@ class RunModel(Model):
         def calls(shown: Batch, own: np.ndarray) -> Iterator[Callable[[], Tensors]]:
             batch = self._prepare(ability, shown)
             fitting = _BYTES_AT_ONCE // sum(values[:1].nbytes for values in batch.values())
-            size = len(own) if watcher else min(self.batch_size, fitting) // beam_size
+            size = len(own) if watcher else min(_AT_ONCE, fitting) // beam_size
             for rows in chunks(np.arange(len(own)), size):
                 piece = {name: values[rows[0] : rows[-1] + 1] for name, values in batch.items()}
                 hooks = stacked(attached, own[rows])

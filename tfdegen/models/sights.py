@@ -1,12 +1,14 @@
 """What a run's vision network has made of pictures, kept for the next condition."""
 
 import weakref
+from collections.abc import Iterator
 
 import numpy as np
 import tensorflow as tf
 
 from tfdegen.data.splits import chunks
 from tfdegen.images.decoding import fingerprint
+from tfdegen.images.encoding import in_streams
 from tfdegen.tasks.task import Sight, form_of
 
 _KEPT_BYTES = 2**29
@@ -38,15 +40,16 @@ class Sights:
             self._weights, self._kept = weights, {}
         keys = fingerprints.tolist()
         new = {key: row for row, key in enumerate(keys) if key not in self._kept}
-        parts = (self._see(images[rows]) for rows in chunks(np.array([*new.values()]), _AT_ONCE))
+        parts = self._see(images, np.array([*new.values()]))
         found = dict(zip(new, (each for part in parts for each in part), strict=True))
         seen = np.array([found[key] if key in found else self._kept[key] for key in keys])
         if len(self._kept) * seen[0].nbytes < _KEPT_BYTES:
             self._kept |= found
         return seen
 
-    def _see(self, images: np.ndarray) -> np.ndarray:
+    def _see(self, images: np.ndarray, rows: np.ndarray) -> Iterator[np.ndarray]:
         if self._graph is None:
             form = form_of({"images": images})["images"]
             self._graph = tf.function(self._sight.see, [form], autograph=False)
-        return self._graph(images).numpy()
+        graph = self._graph
+        return in_streams(lambda some: graph(images[some]).numpy(), chunks(rows, _AT_ONCE))
