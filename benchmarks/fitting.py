@@ -90,7 +90,7 @@ def _speakers(
         with evaluations.choose([model], None, split, 300) as few:
             study = dataclasses.replace(sweep.study, lesions=(_ELSEWHERE,))
             for series in matching.settle(study, [Examination(model, few, patients=5)], 0).lesions:
-                ranges[series.lesions(0)[0]] = series.strengths[1], series.strengths[-1]
+                ranges[series.uncrossed(0)[0].first] = series.strengths[1], series.strengths[-1]
         patients = collections.defaultdict[Lesion, list[Said]](list)
         for lesion, ends in ranges.items():
             for _ in range(_PATIENTS):
@@ -118,7 +118,7 @@ def _ranges(sweep: Sweep) -> dict[Lesion, tuple[float, float]]:
     for row in sweep_rows.read(sweep.folder):
         curves[row["lesion"]].append((row["strength"], row["severity"]))
     ranges = {}
-    for lesion in (series.lesions(0)[0] for series in sweep.study.lesions):
+    for lesion in (series.uncrossed(0)[0].first for series in sweep.study.lesions):
         strengths, severities = np.transpose(sorted(curves[lesion.label]))
         low, high = np.interp(_SEVERITIES, np.maximum.accumulate(severities), strengths)
         ranges[lesion] = float(low), float(high)

@@ -11,7 +11,8 @@ from tests.toys import ask, serve
 from tfdegen import models, shapeworld
 from tfdegen.fitting.batteries import fitter
 from tfdegen.jobs.examine import examine, examine_syndromes
-from tfdegen.lesion import Lesion, choose
+from tfdegen.jobs.sweep import sweep
+from tfdegen.lesion import Lesion, Series, Study, Syndrome, choose
 from tfdegen.scoring.battery import SCORES
 from tfdegen.shapeworld.world import rendering
 
@@ -103,6 +104,34 @@ def test_a_cohort_has_an_utterance_for_each_sentence(speaker_run, tmp_path, tfde
     with (tmp_path / "c/cohort.csv").open() as file:
         control = next(csv.DictReader(file))
     assert float(control["words_per_utterance"]) == pytest.approx(float(control["words"]) / 18)
+
+
+def test_a_syndrome_is_swept_and_matched_as_one_lesion(model, tmp_path):
+    series = Series(syndrome=Syndrome.read("conduction"), strengths=(0, 1))
+    rows = sweep([model], tmp_path, Study((series,), patients=1), count=60, seed=5)
+    alone = examine(model, choose(["conduction"], None, 5), count=60)
+    assert [(row["lesion"], row["strength"]) for row in rows] == [
+        ("conduction", 0),
+        ("conduction", 1),
+    ]
+    assert [rows[1][score] for score in SCORES] == [alone[score] for score in SCORES]
+    assert "crossed_lesion" not in rows[1]
+    with (tmp_path / "matched.csv").open() as file:
+        matched = list(csv.DictReader(file))
+    assert [row["lesion"] for row in matched] == ["conduction"] * 2
+    for row in matched:
+        assert float(row["measured_share"]) == pytest.approx(
+            float(row["share_of_intact"]), abs=0.03
+        )
+
+
+def test_a_syndromes_strengths_are_one_patients_visits(speaker_run, tmp_path, tfdegen):
+    flags = ["--lesions=broca", "--patients=2", "--pictures=12", f"--output_dir={tmp_path}"]
+    assert tfdegen("cohort", f"--workdir={speaker_run}", *flags)[0] == 0
+    with (tmp_path / "cohort.csv").open() as file:
+        visits = [row for row in csv.DictReader(file) if row["patient"] == "patient-0002"]
+    assert [(row["lesion"], row["visit"]) for row in visits] == [("broca", n) for n in "1234"]
+    assert float(visits[0]["fluency"]) > float(visits[-1]["fluency"]) + 0.25
 
 
 def test_fit_finds_a_planted_patient(model, speaker_run, tmp_path, tfdegen, monkeypatch):

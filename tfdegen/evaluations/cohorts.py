@@ -58,12 +58,10 @@ class Visit:
 
 def columns_of(condition: Condition) -> dict[str, object]:
     """Those that say which group a row is of."""
-    first = condition.first
-    lesion = {"lesion": condition.label, "kind": first.kind, "site": first.site}
-    lesion["schedule"] = str(first.schedule)
+    lesion = condition.columns()
     if condition.is_intact:
         return {"group": CONTROL, **dict.fromkeys(lesion), "strength": 0.0}
-    return {"group": PATIENT, **lesion, "strength": first.strength}
+    return {"group": PATIENT, **lesion}
 
 
 def plan(study: Study, seed: int) -> list[Visit]:
@@ -72,13 +70,16 @@ def plan(study: Study, seed: int) -> list[Visit]:
     A progressive lesion keeps its draws as it grows, so its strengths are one patient's visits.
     """
     courses: dict[Condition, list[Condition]] = {}
-    for each in dict.fromkeys(Condition.of(each.active) for each in study.conditions(seed)):
+    listed = study.conditions(seed)
+    for each in dict.fromkeys(
+        x if x.active == x.lesions else Condition.of(x.active) for x in listed
+    ):
         if not each.is_intact:
-            grows = each.first.schedule == "progressive"
+            grows = any(lesion.schedule == "progressive" for lesion in each.varied)
             courses.setdefault(each.at(0.0) if grows else each, []).append(each)
     visits, people = [], itertools.count()
     for course in [[Condition.of(Lesion(seed=seed))], *courses.values()]:
-        stages = sorted(course, key=lambda condition: condition.first.strength)
+        stages = sorted(course, key=lambda condition: condition.strength)
         for number in range(study.patients):
             person = f"{CONTROL if stages[0].is_intact else PATIENT}-{next(people):04}"
             visits += [

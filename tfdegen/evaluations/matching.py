@@ -46,13 +46,14 @@ class Severity:
     def __call__(self, condition: Condition) -> float:
         if condition.is_intact:
             return 0.0
-        return 1 - (self.measure.retained(self._value(condition), self._intact) or 0.0)
+        return 1 - (
+            self.measure.retained(self._value(Condition.of(condition)), self._intact) or 0.0
+        )
 
-    def strength_for(self, lesion: Lesion, wanted: float, known: Sequence[float]) -> float | None:
-        def of(strength: float) -> float:
-            return self(Condition.of(lesion.at(strength)))
-
-        return find_strength(of, wanted, lesion.definition.strongest, known)
+    def strength_for(
+        self, lesion: Condition, wanted: float, known: Sequence[float]
+    ) -> float | None:
+        return find_strength(lambda each: self(lesion.at(each)), wanted, lesion.strongest, known)
 
     def _value(self, condition: Condition) -> float | None:
         if condition not in self._values:
@@ -127,13 +128,13 @@ def settle(study: Study, examinations: Sequence[Examination], seed: int) -> Stud
 
 
 def _with_strengths(series: Series, severities: Sequence[Severity], seed: int) -> Series:
-    lesion, asked = series.lesions(seed)[0], list[float]()
+    lesion, asked = series.uncrossed(seed)[0], list[float]()
 
     def mean(strength: float) -> float:
         asked.append(strength)
-        return float(np.mean([each(Condition.of(lesion.at(strength))) for each in severities]))
+        return float(np.mean([each(lesion.at(strength)) for each in severities]))
 
-    strongest, strengths = lesion.definition.strongest, list(series.strengths)
+    strongest, strengths = lesion.strongest, list(series.strengths)
     for wanted in series.severities:
         strengths.append(find_strength(mean, wanted, strongest, sorted(set(asked))) or strongest)
     crossed = series.crossed and _with_strengths(series.crossed, severities, seed)

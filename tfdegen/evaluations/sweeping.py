@@ -15,7 +15,7 @@ from tfdegen import plugins, progress
 from tfdegen.evaluations import matching
 from tfdegen.evaluations.examination import Examination
 from tfdegen.formats.text import read_json
-from tfdegen.lesion import Condition, Lesion
+from tfdegen.lesion import Condition
 from tfdegen.scoring import measures
 from tfdegen.scoring.answers import Answers
 from tfdegen.store.folder import OutputFolder, require_same
@@ -36,19 +36,12 @@ class ResultRow:
     trailing: Mapping[str, Any] = dataclasses.field(default_factory=dict)
 
     def flat(self) -> dict[str, Any]:
-        first, *others = self.condition
-        columns: dict[str, Any] = {
-            "lesion": self.condition.label,
-            "kind": first.kind,
-            "site": first.site,
-        }
-        columns |= {"schedule": first.schedule, "strength": first.strength}
         crossed = {}
-        for other in others:
+        for other in self.condition.lesions[len(self.condition.varied) :]:
             crossed = {"crossed_lesion": other.label, "crossed_strength": other.strength}
         return {
             **self.leading,
-            **columns,
+            **self.condition.columns(),
             **measures.flatten(self.estimates),
             **crossed,
             **self.trailing,
@@ -110,7 +103,7 @@ class Sweeper:
     def matched(self, rows: Sequence[ResultRow]) -> tuple[list[ResultRow], list[str]]:
         """Each lesion, run at the strengths that keep `SHARES_OF_INTACT`; and why any is not."""
         matched, reasons = [], []
-        single = [row for row in rows if len(row.condition.lesions) == 1]
+        single = [row for row in rows if row.condition.varied == row.condition.lesions]
         for run in self._examinations:
             own = [r for r in single if r.leading["run"] == run and not r.condition.first.units]
             found, why = self._matched(run, own)
@@ -184,7 +177,7 @@ class Sweeper:
             (share, lesions[label].at(strength), kept)
             for share, label, strength, kept in search["found"]
         ]
-        self.run([(run, condition) for _, condition, _ in found], "matched strengths")
+        self.run([(run, self.sweep.plain(each)) for _, each, _ in found], "matched strengths")
         return [
             ResultRow(
                 {"share_of_intact": share, "run": run},
@@ -205,9 +198,9 @@ class Sweeper:
                 "found": [],
                 "reasons": [f"{run} has no matched strengths: {severity.obstacle}."],
             }
-        known: dict[Lesion, list[float]] = {}
+        known: dict[Condition, list[float]] = {}
         for row in rows:
-            known.setdefault(row.condition.first.at(0.0), []).append(row.condition.first.strength)
+            known.setdefault(row.condition.at(0.0), []).append(row.condition.strength)
         found, reasons = [], []
         searches = list(itertools.product(known, SHARES_OF_INTACT))
         for lesion, share in progress.bar(searches, "matching", unit="strength", delay=1):
@@ -218,7 +211,7 @@ class Sweeper:
                     f"{severity.measure.label}."
                 )
             else:
-                kept = 1 - severity(Condition.of(lesion.at(strength)))
+                kept = 1 - severity(lesion.at(strength))
                 found.append([share, lesion.label, strength, kept])
         return {"found": found, "reasons": reasons}
 

@@ -1,28 +1,24 @@
-"""The conditions of a study, and lesions from files and flags."""
+"""The conditions of a study."""
 
 import dataclasses
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from tfdegen import plugins
 from tfdegen.errors import UserError
 from tfdegen.formats import schema
 from tfdegen.lesion import sites as site_names
 from tfdegen.lesion.kinds import Kind, Schedule
+from tfdegen.lesion.syndromes import SYNDROMES, Syndrome
 from tfdegen.lesion.value import Condition, Lesion, with_sites
 
-# The bundled lesions of the clinic's speaker that are patients, with what each is like.
-SYNDROMES = {
-    "broca": "Halting speech that drops the small words. Understands words, but not their order.",
-    "wernicke": "Fluent speech with wrong and empty words. Understands and repeats poorly.",
-    "conduction": "Speaks fluently and understands, but cannot say back what was just heard.",
-    "anomic": "Speaks fluently, understands and repeats, but cannot find names.",
-    "alzheimer": "Meanings fade: short, vague speech with more pronouns. Still repeats well.",
-}
+
+def _read_if_named(syndrome: object) -> object:
+    """A stored list has the lesions themselves."""
+    return Syndrome.read(syndrome) if isinstance(syndrome, str) else syndrome
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,6 +31,8 @@ class Series(schema.Settings):
         severities: shares of the intact performance to lose. A search finds their strengths.
         sites: in place of `site`, names or globs of sites that are each damaged in turn.
         crossed: another series, each of whose lesions is joined with each of these.
+        syndrome: in place of one lesion, several that grow together. A list names them as
+            `--lesion` does. Each strength is then a multiple of theirs.
 
     >>> grid = Series("dropout", (0, 0.2), crossed=Series("noise", (0, 1), "features"))
     >>> [str(condition) for condition in grid.conditions(seed=0)]
@@ -49,26 +47,37 @@ class Series(schema.Settings):
     severities: tuple[Annotated[float, Field(gt=0, lt=1)], ...] = ()
     sites: tuple[str, ...] = ()
     crossed: "Series | None" = None
+    syndrome: Annotated[Syndrome | None, BeforeValidator(_read_if_named)] = None
 
     def __post_init__(self) -> None:
-        if not self.lesions(0):
+        has_lesion = self.kind != "dropout" or self.site or self.schedule or self.units
+        if self.syndrome and (has_lesion or self.sites or self.crossed):
+            raise ValueError("a `syndrome` takes only `strengths` and `severities`")
+        if not self.conditions(0):
             raise ValueError("`strengths` is empty")
         if self.site and self.sites:
             raise ValueError("give `site` or `sites`, not both")
         if self.severities and self.units:
             raise ValueError("named `units` have no strength to find; leave out `severities`")
-        if self.crossed and (self.crossed.sites or self.crossed.crossed):
-            raise ValueError("a `crossed` series has one site, and is not crossed itself")
+        if self.crossed and (self.crossed.sites or self.crossed.crossed or self.crossed.syndrome):
+            raise ValueError("a `crossed` series has one kind and site, and is not crossed itself")
 
-    def lesions(self, seed: int) -> list[Lesion]:
+    def uncrossed(self, seed: int) -> list[Condition]:
+        """A condition for each strength."""
+        if self.syndrome:
+            return list(map(self.syndrome.seeded(seed).at, self.strengths))
         return [
-            Lesion(self.kind, strength, self.site or "", self.schedule, seed, self.units)
-            for strength in self.strengths
+            Condition.of(Lesion(self.kind, each, self.site or "", self.schedule, seed, self.units))
+            for each in self.strengths
         ]
 
     def conditions(self, seed: int) -> list[Condition]:
-        others = [(each,) for each in self.crossed.lesions(seed)] if self.crossed else [()]
-        return [Condition((each, *other)) for other in others for each in self.lesions(seed)]
+        own = self.uncrossed(seed)
+        if not self.crossed:
+            return own
+        return [
+            Condition((*each, *other)) for other in self.crossed.uncrossed(seed) for each in own
+        ]
 
     def by_site(self, names: Iterable[str]) -> list["Series"]:
         """A series for each of `sites`, among a model's."""
@@ -91,6 +100,11 @@ class Study(schema.Settings):
     lesions: Annotated[tuple[Series, ...], Field(min_length=1)]
     patients: Annotated[int, Field(ge=1)] = 10
 
+    def __post_init__(self) -> None:
+        names = [each.name for each in {series.syndrome for series in self.lesions} if each]
+        if twice := sorted(name for name in names if names.count(name) > 1):
+            raise ValueError(f"two syndromes are named '{twice[0]}'; rename the file of one")
+
     def conditions(self, seed: int) -> Iterator[Condition]:
         """Of a study whose `sites` and `severities` are settled; see `evaluations.matching`."""
         found = (condition for series in self.lesions for condition in series.conditions(seed))
@@ -100,8 +114,12 @@ class Study(schema.Settings):
         """JSON that changes whenever its results might."""
 
         def of(series: Series) -> object:
-            own = identity(map(Condition.of, series.lesions(0)))
-            return own, series.severities, series.sites, series.crossed and of(series.crossed)
+            # Its strengths may be yet to be found.
+            named = (
+                [series.syndrome.name, identity([series.syndrome.at(1)])] if series.syndrome else []
+            )
+            own, crossed = identity(series.uncrossed(0)), series.crossed and of(series.crossed)
+            return own, series.severities, series.sites, crossed, *named
 
         return [*map(of, self.lesions), self.patients]
 
@@ -134,45 +152,11 @@ def _code_of(kind: Kind) -> object:
 
 
 def read_study(name_or_path: str | Path) -> Study:
-    """A bundled list of lesions, or a YAML file of one, as `--lesions` takes it."""
-    return schema.build(Study, schema.read_yaml(name_or_path, "lesions"), name_or_path)
+    """A bundled list of lesions, or a YAML file of one, as `--lesions` takes it.
 
-
-def choose(lesions: Sequence[str], inference_dropout: float | None, seed: int | None) -> Condition:
-    """From flags. Each of `lesions` is a bundled name, a YAML file, or `kind=noise,strength=1`."""
-    if lesions and inference_dropout is not None:
-        raise UserError("give --lesion or --inference_dropout, not both")
-    documents = [each for text in lesions for each in _documents(text)]
-    documents = documents or [({"strength": inference_dropout or 0.0}, "--inference_dropout")]
-    patient = {} if seed is None else {"seed": seed}
-    return Condition.of(schema.build(Lesion, each | patient, source) for each, source in documents)
-
-
-def as_flag(lesion: Lesion) -> str:
-    """The text from which `choose` makes this lesion, if it names no units.
-
-    >>> as_flag(Lesion("noise", 0.5, "features", seed=3))
-    'kind=noise,site=features,strength=0.5,seed=3'
+    One of `SYNDROMES` gives that part of the list `syndromes`.
     """
-    text = f"kind={lesion.kind},site={lesion.site},strength={lesion.strength}"
-    if lesion.schedule != lesion.definition.schedules[0]:
-        text += f",schedule={lesion.schedule}"
-    return text + (f",seed={lesion.seed}" if lesion.seed else "")
-
-
-def _documents(text: str) -> list[tuple[dict[str, Any], str]]:
-    """A file holds one lesion's keys, or several lesions in a list named `lesions`."""
-    is_file = Path(text).is_file()
-    if not is_file and re.search("[=:]", text) and not text.endswith((".yaml", ".yml")):
-        return [(schema.parse_yaml(f"{{{_as_yaml(text)}}}", "--lesion"), "--lesion")]
-    document = schema.read_yaml(text, *[] if is_file else ["syndromes"])
-    listed = document["lesions"] if set(document) == {"lesions"} else [document]
-    if not isinstance(listed, list) or not all(isinstance(each, dict) for each in listed):
-        raise UserError(f"{text}: `lesions` must be a list, with each lesion's keys")
-    return [(each, text) for each in listed]
-
-
-def _as_yaml(inline: str) -> str:
-    """A site is quoted, since YAML would take `*.mlp` for an alias and `3` for a number."""
-    pairs = inline.strip("{} ").replace("=", ": ")
-    return re.sub(r"""\b(site: *)([^,'" ][^,]*?) *(?=,|$)""", r"\1'\2'", pairs)
+    if name_or_path in SYNDROMES:
+        listed = read_study("syndromes").lesions
+        return Study(tuple(x for x in listed if x.syndrome and x.syndrome.name == name_or_path))
+    return schema.build(Study, schema.read_yaml(name_or_path, "lesions"), name_or_path)

@@ -129,6 +129,20 @@ class Condition:
         return self.lesions[0]
 
     @property
+    def varied(self) -> tuple[Lesion, ...]:
+        """The lesions that `at` changes."""
+        return self.lesions[:1]
+
+    @property
+    def strength(self) -> float:
+        return self.first.strength
+
+    @property
+    def strongest(self) -> float:
+        """The greatest strength that `at` takes, or beyond which it changes nothing."""
+        return self.first.definition.strongest
+
+    @property
     def active(self) -> tuple[Lesion, ...]:
         return tuple(lesion for lesion in self if not lesion.is_intact)
 
@@ -153,6 +167,12 @@ class Condition:
 
     def patient(self, number: int) -> "Condition":
         return Condition(tuple(lesion.patient(number) for lesion in self))
+
+    def columns(self) -> dict[str, object]:
+        """Those that name it in a table of results."""
+        first = self.first
+        place = {"kind": first.kind, "site": first.site, "schedule": first.schedule}
+        return {"lesion": self.label, **place, "strength": self.strength}
 
 
 def with_sites(label: str) -> str:

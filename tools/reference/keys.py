@@ -13,7 +13,7 @@ import yaml
 
 from tfdegen import config
 from tfdegen.formats import schema
-from tfdegen.lesion import Lesion, Series, Study
+from tfdegen.lesion import Lesion, Series, Study, Syndrome
 from tfdegen.shapeworld import DatasetConfig
 from tfdegen.shapeworld.generation.suites import Suite
 from tools.reference.markdown import capitalized, table
@@ -23,7 +23,11 @@ _BOUNDS = {"ge": "≥", "gt": ">", "le": "≤", "lt": "<"}
 # A seed's bounds are only those of its type.
 _LARGEST_SHOWN = 2**32
 # These have tables of their own.
-_LINKED = {Lesion: "[lesion](#a-lesion)", Series: "[series](#a-list-of-lesions)"}
+_LINKED = {
+    Lesion: "[lesion](#a-lesion)",
+    Series: "[series](#a-list-of-lesions)",
+    Syndrome: "name or file",
+}
 _OF_A_TASK = ("model", "data")
 
 

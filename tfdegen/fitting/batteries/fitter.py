@@ -1,6 +1,5 @@
 """The speaker's scores over a grid of a few lesions' strengths, and profiles' fits to it."""
 
-import dataclasses
 import functools
 import inspect
 import itertools
@@ -16,7 +15,7 @@ from tfdegen.errors import UserError
 from tfdegen.fitting import grids
 from tfdegen.fitting.batteries.profile import BatteryProfile
 from tfdegen.fitting.components import Components
-from tfdegen.lesion import Condition, Lesion, as_flag, study
+from tfdegen.lesion import Condition, Syndrome, as_flag, study
 from tfdegen.scoring import battery
 from tfdegen.scoring.battery import SCORES
 from tfdegen.shapeworld.judging import content
@@ -64,8 +63,9 @@ class BatteryFitter:
         return grids.Grid.kept(self.run, self.identity, self._simulate)
 
     def condition(self, strengths: Iterable[float]) -> Condition:
-        pairs = zip(self.free.values(), strengths, strict=True)
-        return Condition.of(_scaled(each, scale) for lesions, scale in pairs for each in lesions)
+        syndromes = (Syndrome(name, each.lesions) for name, each in self.free.items())
+        pairs = zip(syndromes, strengths, strict=True)
+        return Condition.of(lesion for each, strength in pairs for lesion in each.at(strength))
 
     def fit(self, profiles: Sequence[BatteryProfile]) -> dict[str, Any]:
         """Each profile's fit beside its rivals', under `patients`, and `mean_squared_error`."""
@@ -123,12 +123,6 @@ class BatteryFitter:
         for answers in examination.ask_each(list(map(self.condition, points))):
             marked = examination.mark(answers, thorough=False)
             yield [marked[score].mean() for score in SCORES]
-
-
-def _scaled(lesion: Lesion, scale: float) -> Lesion:
-    strongest = lesion.definition.strongest
-    strength = min(scale * (lesion.strength or strongest), strongest)
-    return dataclasses.replace(lesion, strength=round(float(strength), 4))
 
 
 def _has_weights(condition: Condition) -> bool:

@@ -53,9 +53,9 @@ def read(sweep: Sweep, normal: Sequence[Words] = ()) -> Speakers:
     for run, condition in sweep.conditions():
         plain = sweep.plain(condition)
         # A lesion of named units has no strength, and the other of a crossed pair may act alone.
-        named = condition if condition.first.strength or plain.is_intact else plain
+        named = condition if condition.strength or plain.is_intact else plain
         kind = " + ".join(lesion.kind for lesion in named.active or [named.first])
-        dose = Dose(named.first.strength, plain.is_intact, speakers[run, plain])
+        dose = Dose(named.strength, plain.is_intact, speakers[run, plain])
         doses[Source(run, named.label, kind)].append(dose)
     estimates = sweep.read(first, mildest).estimates if mildest.is_intact else {}
     errors = sum(estimates[name].value or 0 for name in _ERROR_RATES if name in estimates)
