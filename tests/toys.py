@@ -1,10 +1,14 @@
 """Small data and trained runs that many tests share. TensorFlow is imported only on use."""
 
+import functools
 import io
 import json
+import os
+import shutil
 import subprocess
 import sys
 
+import filelock
 import numpy as np
 import pytest
 from PIL import Image
@@ -119,13 +123,23 @@ def toy_model(toy_run):
     return models.load_run(toy_run)
 
 
+def made_once(tmp_path_factory, name, make):
+    """A copy of what `make` writes in a folder. Of several workers, only the first makes it."""
+    base = tmp_path_factory.getbasetemp()
+    shared = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "shared" / name
+    with filelock.FileLock(f"{shared}.lock"):
+        if not (done := shared.with_suffix(".done")).exists():
+            make(shared)
+            done.touch()
+    return shutil.copytree(shared, tmp_path_factory.mktemp("home") / "runs" / name)
+
+
 @pytest.fixture(scope="session")
 def naming_run(tmp_path_factory):
     from tfdegen.jobs.train import train
 
-    workdir = tmp_path_factory.mktemp("runs") / "naming"
-    train(config.load("clinic/naming", SMALL_NAMER), workdir)
-    return workdir
+    chosen = config.load("clinic/naming", SMALL_NAMER)
+    return made_once(tmp_path_factory, "naming", functools.partial(train, chosen))
 
 
 @pytest.fixture(scope="session")
@@ -133,21 +147,22 @@ def speaker_run(tmp_path_factory):
     """Trained for half the usual steps, with a seed that played no part in choosing the lesions."""
     from tfdegen.jobs.train import train
 
-    workdir = tmp_path_factory.mktemp("runs") / "speaker"
     changes = ["seed=11", "training.steps=1000", "training.evaluate_every=1000"]
-    train(config.load("clinic/speaker", changes), workdir)
-    return workdir
+    chosen = config.load("clinic/speaker", changes)
+    return made_once(tmp_path_factory, "speaker", functools.partial(train, chosen))
 
 
 @pytest.fixture(scope="session")
 def demo(tmp_path_factory):
     """A brief demo, run as a user runs it. What it printed is in `printed.txt`."""
-    workdir = tmp_path_factory.mktemp("home") / "runs" / "demo"
-    changes = ["steps=80", "batch_size=16", "validation_examples=32", "warmup_steps=0"]
-    command = [sys.executable, "-m", "tfdegen", "demo", f"--workdir={workdir}"]
-    printed = subprocess.check_output(command + [f"--set=training.{each}" for each in changes])
-    (workdir / "printed.txt").write_bytes(printed)
-    return workdir
+
+    def make(workdir):
+        changes = ["steps=80", "batch_size=16", "validation_examples=32", "warmup_steps=0"]
+        command = [sys.executable, "-m", "tfdegen", "demo", f"--workdir={workdir}"]
+        printed = subprocess.check_output(command + [f"--set=training.{each}" for each in changes])
+        (workdir / "printed.txt").write_bytes(printed)
+
+    return made_once(tmp_path_factory, "demo", make)
 
 
 @pytest.fixture
