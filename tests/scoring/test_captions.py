@@ -80,7 +80,9 @@ def test_meteor_matches_the_program_under_a_german_locale(monkeypatch):
     original = Meteor()
     monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-Duser.language=de -Duser.country=DE")
     with CaptionScorer(REFERENCES) as scorer:
-        for captions in (CAPTIONS, ["", *CAPTIONS[:0:-1]], CAPTIONS):
+        # The program's own normaliser changes each of these.
+        unusual = ["a dog 's lawn", "u.s. kids & a 3.5 ball", "<unk> bicycle/hill", "café", "a-cat"]
+        for captions in (unusual, CAPTIONS, ["", *CAPTIONS[:0:-1]], CAPTIONS):
             expected = original.compute_score(*coco_form(REFERENCES, [f"{c} " for c in captions]))
             scores = scorer.score(captions, intervals=True)
             assert scores["meteor"] == pytest.approx(100 * expected[0])
@@ -125,7 +127,8 @@ def test_without_a_working_java_meteor_is_none(script, tmp_path, monkeypatch, ca
 
 def test_a_meteor_process_that_dies_midway_is_an_error(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
-    fake_java(tmp_path, f"read line; echo {'1 ' * 23}; echo OutOfMemoryError >&2")
+    normalizer = 'case "$*" in *Normalizer*) exec /bin/cat;; esac'
+    fake_java(tmp_path, f"{normalizer}; read line; echo {'1 ' * 23}; echo OutOfMemoryError >&2")
     with CaptionScorer(REFERENCES) as scorer, pytest.raises(UserError, match="OutOfMemoryError"):
         scorer.score(CAPTIONS)
 

@@ -4,70 +4,56 @@ The program aligns each caption with its references. The corpus score comes from
 counts, and is computed here so that a thousand resamples need no further alignment.
 """
 
-import contextlib
 import functools
 import importlib.resources
+import re
 import shutil
-import subprocess
 import sys
-import tempfile
-import threading
 from collections.abc import Sequence
 from concurrent import futures
-from typing import IO, cast
 
 import numpy as np
 
 from tfdegen.errors import UserError
+from tfdegen.scoring.captions import java
 from tfdegen.scoring.captions.ngrams import Words
 from tfdegen.scoring.intervals import Statistic
 
 _REMEDY = "install a Java runtime (`apt install default-jre-headless`, or conda-forge's openjdk)"
-# The program reads its own numbers in the user's locale, and fails where the decimal mark is ",".
-_JAVA_OPTIONS = ["-Duser.language=en", "-Duser.country=US", "-Dfile.encoding=UTF-8"]
-_JAVA_OPTIONS += ["-Xmx2G", "-XX:+UseSerialGC"]
 # Its parameters for English; the stages match exact words, stems, synonyms and paraphrases.
 _ALPHA, _BETA, _GAMMA, _DELTA = 0.85, 0.2, 0.6, 0.75
 _STAGE_WEIGHTS = np.array([1.0, 0.6, 0.8, 0.6])
 _COUNTS = 23
+_UNUSUAL = re.compile("[^a-z0-9 ]")
 _ALIGNMENTS_KEPT, _SETS_IN_HAND = 200_000, 6
 
 
 class Meteor:
-    """One Java process, which loads its paraphrase table in the background."""
+    """The program loads its paraphrase table in the background."""
 
     def __init__(self, references: Sequence[Sequence[Words]]) -> None:
         self._references = references
-        self._answered = False
         # Mild lesions repeat captions, and pooling over seeds measures them all again.
-        self._kept: dict[tuple[int, str], bytes] = {}
+        self._kept: dict[tuple[int, str], str] = {}
         aligning = futures.ThreadPoolExecutor(1)
         self._aligned = functools.lru_cache(_SETS_IN_HAND)(
             lambda pairs: aligning.submit(self._counts, pairs)
         )
-        self._process: subprocess.Popen[bytes] | None = None
-        self._resources = contextlib.ExitStack()
-        java = shutil.which("java")
-        if java is None:
+        self._programs: list[java.Program] = []
+        if not shutil.which("java"):
             _warn(f"java is not on PATH; {_REMEDY}")
             return
-        jar = importlib.resources.files("pycocoevalcap.meteor") / "meteor-1.5.jar"
-        self._errors = self._resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        self._process = subprocess.Popen(
-            [java, *_JAVA_OPTIONS, "-jar", str(jar), "-", "-", "-stdio", "-l", "en", "-norm"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._errors,
-            # Ctrl-C is for the caller, which may want to finish the scores it has begun.
-            start_new_session=True,
-        )
-        self._resources.enter_context(self._process)
-        self._resources.callback(self._process.kill)
+        jar = str(importlib.resources.files("pycocoevalcap.meteor") / "meteor-1.5.jar")
+        # With `-norm`, the aligner would normalise both sentences again for each pair, which is a
+        # third of its work. Its normaliser runs apart, on the few sentences that it might change.
+        self._programs = [
+            java.Program("-jar", jar, "-", "-", "-stdio", "-l", "en", "-lower"),
+            java.Program("-cp", jar, "edu.cmu.meteor.util.Normalizer", "en", "true"),
+        ]
 
     def close(self) -> None:
-        self._process = None
-        with contextlib.suppress(BrokenPipeError):
-            self._resources.close()
+        while self._programs:
+            self._programs.pop().close()
 
     def statistic(self, captions: Sequence[Words], images: Sequence[int]) -> Statistic:
         """Returns at once, and waits when first used. It is undefined if Java cannot start."""
@@ -82,7 +68,7 @@ class Meteor:
 
     def _counts(self, pairs: Sequence[tuple[int, str]]) -> np.ndarray | None:
         questions = [pair for pair in dict.fromkeys(pairs) if pair not in self._kept]
-        if self._process is None or (replies := self._align(self._process, questions)) is None:
+        if not self._programs or (replies := self._align(questions)) is None:
             return None
         new = dict(zip(questions, replies, strict=True))
         lines = [new.get(pair) or self._kept[pair] for pair in pairs]
@@ -90,38 +76,22 @@ class Meteor:
             self._kept |= new
         return _summable(np.loadtxt(lines, ndmin=2))
 
-    def _align(
-        self, process: subprocess.Popen[bytes], questions: Sequence[tuple[int, str]]
-    ) -> list[bytes] | None:
-        source, sink = cast(IO[bytes], process.stdout), cast(IO[bytes], process.stdin)
-
-        def ask() -> None:
-            # If the process has ended, the reader finds out and reports it.
-            with contextlib.suppress(OSError, ValueError):
-                for image, text in questions:
-                    references = " ||| ".join(map(" ".join, self._references[image]))
-                    sink.write(f"SCORE ||| {references} ||| {text} \n".encode())
-                sink.flush()
-
-        # Writing from a second thread keeps both pipes moving.
-        threading.Thread(target=ask, daemon=True).start()
-        replies = []
-        for _ in questions:
-            replies.append(source.readline())
-            if len(replies[-1].split()) != _COUNTS:
-                self._give_up(replies[-1])
-                return None
-            self._answered = True
-        return replies
-
-    def _give_up(self, reply: bytes) -> None:
-        self._errors.seek(0)
-        said = (self._errors.read() + reply).decode(errors="replace").strip()
-        reason = said.splitlines()[0] if said else "it was killed"
-        self.close()
-        if self._answered:
-            raise UserError(f"METEOR stopped ({reason}); free 2 GB of memory for it and run again")
-        _warn(f"Java did not start ({reason}); it needs 2 GB of memory, or else {_REMEDY}")
+    def _align(self, questions: Sequence[tuple[int, str]]) -> list[str] | None:
+        aligner, normalizer = self._programs
+        asked = [[*map(" ".join, self._references[image]), text] for image, text in questions]
+        unusual = list({text for each in asked for text in each if _UNUSUAL.search(text)})
+        try:
+            normal = dict(zip(unusual, map(str.strip, normalizer.ask(unusual)), strict=True))
+            lines = [" ||| ".join(["SCORE", *map(normal.get, each, each)]) + " " for each in asked]
+            return aligner.ask(lines, lambda reply: len(reply.split()) == _COUNTS)
+        except java.StoppedError as reason:
+            self.close()
+            if aligner.has_answered:
+                raise UserError(
+                    f"METEOR stopped ({reason}); free 2 GB of memory for it and run again"
+                ) from None
+            _warn(f"Java did not start ({reason}); it needs 2 GB of memory, or else {_REMEDY}")
+            return None
 
 
 def _warn(reason: str) -> None:

@@ -15,7 +15,8 @@ def mattr(words: np.ndarray) -> float:
     windows = len(words) - WINDOW + 1
     if windows < 1:
         return math.nan
-    places = np.argsort(words, kind="stable")
+    # NumPy sorts narrow integers by radix.
+    places = np.argsort(words.astype(np.min_scalar_type(words.max())), kind="stable")
     ordered = words[places]
     previous = np.where(np.diff(ordered, prepend=-1) == 0, np.roll(places, 1), -1)
     # A word is new in each window that holds it and starts after its previous use.
