@@ -39,6 +39,9 @@ def test_vague_descriptions_lose_content_and_say_nothing_false():
     assert not any(each.content.wrong for each in assessed)
     assert np.mean([content_score(each.content.concepts) for each in assessed]) < 0.7
     assert np.mean([descriptions.fluency(each, 3) for each in said]) > 0.9
+    # Empty speech is not agrammatic, though it may say one thing twice.
+    assert not any(each.missing_function_words for each in assessed)
+    assert {each.failure for each in assessed if each.verdict == "ungrammatical"} == {"repetition"}
     (empty,) = shapeworld.assess(["there is something. it is above a thing."], worlds[0], free=True)
     assert content_score(empty.content.concepts) == 0
 

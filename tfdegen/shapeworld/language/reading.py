@@ -20,13 +20,13 @@ from tfdegen.shapeworld.world.shapes import COLOR_NAMES
 # the marks "," and ".".
 _TAGS = {"indefinite": "a", "definite": "D", "determiner": "d", "no": "X", "negation": "x"}
 _TAGS |= {"verb": "v", "there": "t", "conjunction": "&", "particle": "o", "preposition": "b"}
-_TAGS |= {"hedge": "h", "pronoun": "p", "thing": "g", "things": "G", "frame": "f"}
+_TAGS |= {"hedge": "h", "pronoun": "p", "thing": "g", "things": "G", "something": "e", "frame": "f"}
 _TOKEN = re.compile(r"[^\W_]+|[.,;:!?]")
 _MARKS = dict.fromkeys(",;:", ",") | dict.fromkeys(".!?", ".")
 _LONGEST_PHRASE = 3
 # In "the left square", the relation only picks the object out; but not in "is to the left square".
 _CHUNK = re.compile(
-    r"(?P<start>(?<!vo)Dr|[aDdXnh]{0,3})(?P<body>[wc]{0,4}(?:[sS][gG]?|[gG]|c)|p)(?P<frame>f)?|."
+    r"(?P<start>(?<!vo)Dr|[aDdXnh]{0,3})(?P<body>[wc]{0,4}(?:[sS][gG]?|[gGe]|c)|p)(?P<frame>f)?|."
 )
 _OBJECT = "[an]c?[sS]"
 _LIST = re.compile(rf"(?:tv)?{_OBJECT}(?:,{_OBJECT})*,?&{_OBJECT}")
@@ -35,7 +35,7 @@ _UNFINISHED = re.compile(r"(?:[aDX&o]|[aD]c|vx?r|^[^o]*v)$")
 _ILL_FORMED = re.compile(
     r"""
     [aD][aDv&o,] | [aD]c[aDvr] | vv | && | ^[v&] | [sS][aDsS] | sc$  # words in the wrong order
-    | a[wc]{0,4}[SG] | ^[^aDdXnhpv]*$  # a plural after "a"; or no article, pronoun or verb
+    | a[wc]{0,4}[SG] | ^[^aDdXnhpevx]*$  # a plural after "a"; or no article, pronoun or verb
     """,
     re.VERBOSE,
 )

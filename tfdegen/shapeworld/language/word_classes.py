@@ -20,6 +20,7 @@ class WordClasses(NamedTuple):
     hedge: str = ""  # a sentence with one of these asserts less than its parts say
     pronoun: str = ""
     thing: str = ""  # a noun for any object
+    something: str = ""  # one that takes no article
     things: str = ""
     frame: str = ""  # a noun for the picture or a part of it
     # Other words for colours, shapes and relations: "a|b" to the names of those that they fit.
@@ -43,7 +44,8 @@ ENGLISH_CLASSES = WordClasses(
     "few several many half third thirds quarter quarters twice closer closest farther farthest "
     "maybe perhaps",
     pronoun="it they them",
-    thing="shape object thing figure something",
+    thing="shape object thing figure",
+    something="something anything",
     things="shapes objects things figures ones",
     frame="image picture photo photograph scene background backdrop screen frame canvas corner "
     "center centre middle edge surface border",
