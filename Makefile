@@ -1,5 +1,6 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
+PIP ?= $(BIN)/python -m pip
 # Processes that share the tests; with 0, pytest runs them itself.
 WORKERS ?= 2
 
@@ -7,13 +8,16 @@ WORKERS ?= 2
 
 install: .venv/installed
 
-.venv/installed: setup.cfg pyproject.toml
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable .
+.venv/created: .python-version
+	$(PYTHON) -m venv --clear .venv
+	touch $@
+
+.venv/installed: .venv/created setup.cfg pyproject.toml
+	$(PIP) install --quiet --editable .
 	touch $@
 
 .venv/installed-%: .venv/installed
-	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	$(PIP) install --quiet --editable '.[$*]'
 	touch $@
 
 demo: install

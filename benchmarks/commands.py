@@ -38,7 +38,7 @@ _NAMING_LESION = "--lesion=kind=noise,site=words,schedule=patient,strength=0.25"
 class Case:
     """`run` takes the bench and a size. With no `unit`, the command has only one size."""
 
-    run: Callable[["Bench", int], Usage]
+    run: Callable[[Bench, int], Usage]
     unit: str = ""
     size: int = 1
 

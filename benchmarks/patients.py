@@ -71,7 +71,9 @@ def intact(study: Study) -> str:
     model = study.fitters[2].model
     rows = np.arange(model.data.count("validation", None))
     said = model.predict("name", [model.data.stimuli("validation", rows)])["phonemes"]
-    every = list(map(responses.from_phonemes, model.data.sentences("validation", rows), said))
+    every = list(
+        map(responses.from_phonemes, model.data.sentences("validation", rows), said, strict=True)
+    )
     return f"test words {_accuracy(study.respond([], 0)):.3f}, all nouns {_accuracy(every):.3f}"
 
 
@@ -106,7 +108,7 @@ def halves(study: Study) -> str:
         )
         for _ in range(_HALVINGS):
             seen = generator.multivariate_hypergeometric(counts, counts.sum() // 2)
-            half, unseen = Profile("", seen / seen.sum(), seen.sum()), counts - seen
+            half, unseen = Profile("", seen / seen.sum(), int(seen.sum())), counts - seen
             fitted = {f"{n} strengths": each.grid.fit(half) for n, each in study.fitters.items()}
             fitted["Dell"] = rivals.fit_dell(half)
             logs = {name: log_shares(of_attempts(fit.predicted)) for name, fit in fitted.items()}

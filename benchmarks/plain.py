@@ -10,7 +10,8 @@ from PIL import Image
 
 from benchmarks import timing
 from benchmarks.timing import Job, Materials
-from tfdegen.images import encoding
+from tfdegen.images import BATCH_SIZE
+from tfdegen.streams import in_streams
 
 # Twenty words and the end.
 WIDTH = 21
@@ -27,9 +28,9 @@ def encoding_job(materials: Materials, features: Callable[[np.ndarray], np.ndarr
     """A stream of batches for each core, as in our builder."""
 
     def encode(paths: list[Path]) -> list:
-        size = encoding.BATCH_SIZE
+        size = BATCH_SIZE
         batches = (paths[start : start + size] for start in range(0, len(paths), size))
-        results = encoding.in_streams(lambda batch: features(load_pictures(batch)), batches)
+        results = in_streams(lambda batch: features(load_pictures(batch)), batches)
         return np.concatenate(list(results))[:4].tolist()
 
     paths = materials.pictures

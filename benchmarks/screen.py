@@ -82,7 +82,7 @@ def healthy_people(model: models.Model, cohorts: Sequence[features.Measured]) ->
     """People's captions, dealt to speakers who are then put in two groups at random."""
     generator, sentences = np.random.default_rng(0), model.training_sentences()
     dealt = generator.choice(len(sentences), (_HEALTHY_SPEAKERS, _PICTURES), replace=False)
-    people = [sample(str(row), [sentences[x] for x in row], False) for row in dealt]
+    people = [sample(str(row), [sentences[x] for x in row.tolist()], False) for row in dealt]
     speech, results = features.measure(people).speech, []
     for trial in range(_HEALTHY_TRIALS):
         rows = generator.choice(len(people), 2 * _HEALTHY_GROUP, replace=False)

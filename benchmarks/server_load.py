@@ -65,7 +65,7 @@ def _measure(port: int, cases: list[tuple[str, str]], clients: int, seconds: int
             connection.request("POST", "/v1/models/captioner:predict", body)
             (answer,) = json.load(connection.getresponse())["predictions"]
             outcome = "equal" if answer["caption"] == expected else "different"
-        except (OSError, http.client.HTTPException, ValueError, KeyError):
+        except OSError, http.client.HTTPException, ValueError, KeyError:
             connection.close()
             outcome = "errors"
         return time.perf_counter() - start, outcome

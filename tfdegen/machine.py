@@ -107,7 +107,7 @@ def _all_gpus() -> list[str]:
     try:
         command = ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"]
         return subprocess.check_output(command, text=True, timeout=60).split()
-    except (OSError, subprocess.SubprocessError):
+    except OSError, subprocess.SubprocessError:
         return []
 
 

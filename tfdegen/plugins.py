@@ -1,15 +1,19 @@
 """Users' own lesion kinds, measures and evaluations, from files of Python."""
 
+import annotationlib
 import importlib.util
 import inspect
 import sys
 import traceback
+from collections.abc import Mapping
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from tfdegen.errors import UserError
 
+# What Python adds to a class, from its place in the file and from its use.
+_UNSAID = ("_abc", "__firstlineno__", "__annotat")
 _PLAIN = (bool, int, float, str, bytes, tuple, list, dict)
 
 
@@ -32,6 +36,11 @@ def load(path: Path) -> ModuleType:
     return module
 
 
+def parameters(function: Any) -> Mapping[str, inspect.Parameter]:
+    """Without evaluating its annotations, which may name types that only a checker imports."""
+    return inspect.signature(function, annotation_format=annotationlib.Format.FORWARDREF).parameters
+
+
 def is_users(code: Any) -> bool:
     code = getattr(code, "func", code)
     return not (getattr(code, "__module__", None) or "").startswith("tfdegen.")
@@ -47,7 +56,7 @@ def identity(code: Any, seen: tuple[Any, ...] = ()) -> object:
     if not is_users(code) or (seen and code.__module__ != seen[0].__module__):
         return code.__qualname__
     if inspect.isclass(code):
-        parts = {name: part for name, part in vars(code).items() if not name.startswith("_abc")}
+        parts = {name: part for name, part in vars(code).items() if not name.startswith(_UNSAID)}
         return {name: identity(part, (*seen, code)) for name, part in parts.items()}
     closure = inspect.getclosurevars(code)
     named = {**closure.nonlocals, **closure.globals, "defaults": code.__defaults__}

@@ -8,11 +8,9 @@ import re
 import time
 import zlib
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 from tfdegen.errors import UserError
 
-Item = TypeVar("Item")
 # Below the ports that Linux gives to outgoing connections, with room for the tasks.
 _PORTS = range(10_000, 32_000)
 
@@ -26,7 +24,7 @@ class Worker:
     def is_chief(self) -> bool:
         return self.index == 0
 
-    def share(self, items: Sequence[Item]) -> Sequence[Item]:
+    def share[Item](self, items: Sequence[Item]) -> Sequence[Item]:
         return items[self.index :: self.count]
 
 
@@ -90,7 +88,7 @@ def expand_hosts(hostlist: str) -> list[str]:
     return hosts
 
 
-def wait_for(items: Sequence[Item], is_done: Callable[[Item], bool]) -> None:
+def wait_for[Item](items: Sequence[Item], is_done: Callable[[Item], bool]) -> None:
     """Until the other workers have done theirs. One that died can be started again meanwhile."""
     from tfdegen import progress
 
@@ -134,7 +132,7 @@ def _from_tf_config() -> tuple[int, list[str]]:
             for n, address in enumerate(cluster.get(kind, ()))
         }
         return list(tasks).index((task["type"], int(task["index"]))), list(tasks.values())
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except ValueError, KeyError, TypeError, AttributeError:
         raise UserError(
             "TF_CONFIG names no chief or worker of its cluster; write it as "
             '{"cluster": {"worker": ["a:2222", "b:2222"]}, "task": {"type": "worker", "index": 0}}'

@@ -20,9 +20,10 @@ from tfdegen.errors import UserError
 from tfdegen.formats import schema
 from tfdegen.formats.caption_files import CaptionedImage
 from tfdegen.formats.text import read_json
-from tfdegen.images import encoders, encoding
+from tfdegen.images import BATCH_SIZE, encoders
 from tfdegen.store import files
 from tfdegen.store.folder import OutputFolder, claim, digest
+from tfdegen.streams import in_streams
 from tfrecords_builder.given import GivenFeatures
 from tfrecords_builder.sources import Source
 from tfrecords_builder.twins import Twins
@@ -63,7 +64,7 @@ class Builder:
                 job.run(folder, built)
         return built
 
-    def _manifest_so_far(self, output_dir: Path, jobs: list["_SplitJob"]) -> manifest.Manifest:
+    def _manifest_so_far(self, output_dir: Path, jobs: list[_SplitJob]) -> manifest.Manifest:
         if not (output_dir / manifest.FILE_NAME).exists():
             return manifest.Manifest(self._source.description, {})
         built = manifest.Manifest.read(output_dir)
@@ -108,7 +109,7 @@ class _SplitJob:
         self.request = request.hexdigest()
         self._work = f".batches-{name}"
         self._format_1_work = f"{self._work}-{self.request[:12]}-{source.description.sha256[:12]}"
-        self._starts = range(0, len(self._captioned), encoding.BATCH_SIZE)
+        self._starts = range(0, len(self._captioned), BATCH_SIZE)
         count = len(self._starts[::_BATCHES_PER_SHARD])
         self.shards = [f"{name}-{number:05}-of-{count:05}.tfrecord" for number in range(count)]
 
@@ -150,11 +151,11 @@ class _SplitJob:
     def _divide(self) -> tuple[list[_Batch], str]:
         """The batches, and the digest of all their files."""
         encoder = schema.as_document(self._source.description) | {"weights": None}
-        found = encoding.in_streams(self._source.checksum, self._captioned)
+        found = in_streams(self._source.checksum, self._captioned)
         checksums = list(self._progress(found, "checking", len(self._captioned)))
         batches = []
         for start in self._starts:
-            rows = slice(start, start + encoding.BATCH_SIZE)
+            rows = slice(start, start + BATCH_SIZE)
             identifiers = [image.image_id for image in self._captioned[rows]]
             key = digest([self.request, encoder, identifiers, checksums[rows]])[:16]
             batches.append(_Batch(self._captioned[rows], f"{self._work}/{start:09}-{key}"))
@@ -169,7 +170,7 @@ class _SplitJob:
             return is_damaged
         stored = {each.file_name: each.fingerprint for each in _intact_records(earlier, output_dir)}
         usable = 0
-        looks = encoding.in_streams(lambda batch: self._source.look(batch.images), batches)
+        looks = in_streams(lambda batch: self._source.look(batch.images), batches)
         with contextlib.closing(looks):
             for seen in self._progress(looks, "comparing", len(batches), "batch"):
                 now = dict(zip((i.file_name for i in seen.images), seen.fingerprints, strict=True))
@@ -216,7 +217,7 @@ class _SplitJob:
         done = total - sum(len(batch.images) for batch in remaining)
         with (
             progress.bar(None, self.name, total=total, initial=done, unit="image", delay=1) as bar,
-            contextlib.closing(encoding.in_streams(save, remaining)) as saved,
+            contextlib.closing(in_streams(save, remaining)) as saved,
         ):
             for batch in saved:
                 # So that a leak is refused now, and not after hours.

@@ -6,7 +6,7 @@ from absl import flags
 
 from tfdegen import machine
 from tfdegen.bin import options
-from tfdegen.images import encoding
+from tfdegen.images import BATCH_SIZE
 
 ARGUMENTS = "IMAGE..."
 
@@ -28,7 +28,7 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
 
     # Unlike the networks of scenes, the encoders of photographs have no convolution op to hang.
     if "encoder" in Run.open(workdir).data_summary:
-        is_many = len(paths) > encoding.BATCH_SIZE
+        is_many = len(paths) > BATCH_SIZE
         (
             machine.start_tensorflow_for_encoding
             if is_many

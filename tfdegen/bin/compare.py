@@ -35,7 +35,7 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
         print(_as_text(result))
 
 
-def _as_document(result: "Comparison") -> dict[str, Any]:
+def _as_document(result: Comparison) -> dict[str, Any]:
     from tfdegen.scoring.measures import flatten
 
     groups = [
@@ -60,7 +60,7 @@ def _as_document(result: "Comparison") -> dict[str, Any]:
     }
 
 
-def _as_text(result: "Comparison") -> str:
+def _as_text(result: Comparison) -> str:
     from tfdegen.reporting import tables
     from tfdegen.store.grids import as_text
 

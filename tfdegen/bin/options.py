@@ -140,13 +140,13 @@ def has_model(values: flags.FlagValues) -> bool:
     return bool(values.model)
 
 
-def model(values: flags.FlagValues, evaluation: str | None = None) -> "Path | Model":
+def model(values: flags.FlagValues, evaluation: str | None = None) -> Path | Model:
     """The run's folder, or the model that `--model` names, set up for that evaluation."""
     source = _opened(values, evaluation) if has_model(values) else trained(values.workdir)
     return pronounced(values, source)
 
 
-def pronounced(values: flags.FlagValues, source: "Path | Model") -> "Path | Model":
+def pronounced(values: flags.FlagValues, source: Path | Model) -> Path | Model:
     """Followed by the network of `--pronouncer`, if that was given."""
     if not getattr(values, "pronouncer", None):
         return source
@@ -158,7 +158,7 @@ def pronounced(values: flags.FlagValues, source: "Path | Model") -> "Path | Mode
     return Pronounced(models.load(source, path(values.data_dir)), models.load(pronouncer))
 
 
-def _opened(values: flags.FlagValues, evaluation: str | None) -> "Model":
+def _opened(values: flags.FlagValues, evaluation: str | None) -> Model:
     from tfdegen import models
 
     setup = model_setup(values) | {"data_dir": getattr(values, "data_dir", None)}
@@ -176,7 +176,7 @@ def _opened(values: flags.FlagValues, evaluation: str | None) -> "Model":
     return opened
 
 
-def lesion(values: flags.FlagValues) -> "Condition":
+def lesion(values: flags.FlagValues) -> Condition:
     from tfdegen.lesion import choose
 
     return choose(values.lesion, values.inference_dropout, values.seed)

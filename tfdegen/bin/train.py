@@ -75,7 +75,7 @@ def _document(values: flags.FlagValues) -> tuple[dict[str, Any], str]:
     return document, source
 
 
-def _run_grid(planned: "dict[Path, Config]", data_dir: Path | None, replicas: int | None) -> None:
+def _run_grid(planned: dict[Path, Config], data_dir: Path | None, replicas: int | None) -> None:
     machine.start_tensorflow_with_onednn()
 
     from tfdegen.jobs.train import train_grid

@@ -72,7 +72,7 @@ class Manifest(schema.Settings):
     format_version: int = FORMAT_VERSION
 
     @classmethod
-    def read(cls, folder: Path) -> "Manifest":
+    def read(cls, folder: Path) -> Manifest:
         path = folder / FILE_NAME
         if not path.is_file():
             raise UserError(f"{folder} has no {FILE_NAME}; make records with tfrecords_builder")

@@ -80,7 +80,7 @@ class Photographs:
     features: np.ndarray | None
 
     @classmethod
-    def read(cls, folder: Path, split: manifest.Split) -> "Photographs":
+    def read(cls, folder: Path, split: manifest.Split) -> Photographs:
         stored, captions, features = [], [], None
         for row, (place, fields) in enumerate(_scan_split(folder, split)):
             if not row and split.images * _vector(fields).nbytes <= _HELD_BYTES:

@@ -36,7 +36,7 @@ def is_edited(path: Path) -> bool:
                 return list(csv.DictReader(sheet)) != _sheet_rows(path.parent)
         if path.name == _COCO:
             return json.loads(path.read_bytes())["annotations"] != list(_annotations(path.parent))
-    except (OSError, ValueError, LookupError, TypeError, csv.Error):
+    except OSError, ValueError, LookupError, TypeError, csv.Error:
         return True
     return False
 

@@ -38,15 +38,15 @@ class Examples:
     constructions: np.ndarray
     false_kinds: np.ndarray
 
-    def __getitem__(self, rows: np.ndarray | slice) -> "Examples":
+    def __getitem__(self, rows: np.ndarray | slice) -> Examples:
         return Examples(*(getattr(self, field.name)[rows] for field in dataclasses.fields(self)))
 
     @classmethod
-    def of(cls, batch: shapeworld.Batch) -> "Examples":
+    def of(cls, batch: shapeworld.Batch) -> Examples:
         return cls(*(getattr(batch, field.name) for field in dataclasses.fields(cls)))
 
     @classmethod
-    def join(cls, parts: Sequence["Examples"]) -> "Examples":
+    def join(cls, parts: Sequence[Examples]) -> Examples:
         names = [field.name for field in dataclasses.fields(cls) if field.name != "worlds"]
         arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
         return cls(worlds=shapeworld.Worlds.concatenate([part.worlds for part in parts]), **arrays)

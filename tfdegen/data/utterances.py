@@ -5,7 +5,7 @@ import math
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +20,6 @@ _FILES_TO_DIVIDE = 10
 # In place of a split, for files whose utterances are divided.
 _DIVIDED = "divided"
 _OTHER_DATA = "to test on other transcripts, give a --data_dir that has them in a folder `test`"
-Part = TypeVar("Part")
 
 
 class UtteranceData(Data):
@@ -127,8 +126,8 @@ def _divide_files(files: list[Transcript], keep_copies: bool) -> dict[str, list[
     return {_DIVIDED: used} if len(files) < _FILES_TO_DIVIDE else _divide(used)
 
 
-def _divide(parts: Sequence[Part]) -> dict[str, list[Part]]:
-    dealt = [parts[number] for number in np.random.default_rng(0).permutation(len(parts))]
+def _divide[Part](parts: Sequence[Part]) -> dict[str, list[Part]]:
+    dealt = [parts[number] for number in np.random.default_rng(0).permutation(len(parts)).tolist()]
     tenth = math.ceil(len(dealt) / 10)
     held_out = dealt[:tenth], dealt[tenth : 2 * tenth]
     return dict(zip(SPLITS, (dealt[2 * tenth :], *held_out), strict=True))

@@ -15,13 +15,11 @@ class Vocabulary:
     words: tuple[str, ...]
 
     @classmethod
-    def of(cls, words: Iterable[str]) -> "Vocabulary":
+    def of(cls, words: Iterable[str]) -> Vocabulary:
         return cls(("", *words))
 
     @classmethod
-    def commonest(
-        cls, sentences: Iterable[Sequence[str]], size: int, min_count: int
-    ) -> "Vocabulary":
+    def commonest(cls, sentences: Iterable[Sequence[str]], size: int, min_count: int) -> Vocabulary:
         counts = collections.Counter(word for sentence in sentences for word in sentence)
         ranked = sorted(counts, key=lambda word: (-counts[word], word))
         return cls.of(word for word in ranked[:size] if counts[word] >= min_count)

@@ -59,5 +59,5 @@ def attention_maps(
         for row, tokens in enumerate(task.encode(task.split_words(said.tolist()))):
             words = tuple(task.vocabulary.words[token] for token in tokens if token)
             by_head = seen.values[seen.examples == row].reshape(-1, attention.heads, *grid[:2])
-            maps[entries[row]] = AttentionMap(title, words, by_head[: len(words)].mean(1))
+            maps[int(entries[row])] = AttentionMap(title, words, by_head[: len(words)].mean(1))
     return [maps[entry] for entry in range(len(answers))]

@@ -43,7 +43,7 @@ class Battery(SceneEvaluation):
         named = zip(outputs["named"], places, strict=True)
         repeated = zip(outputs["repeated"], places, strict=True)
         scores = {
-            "fluency": list(map(descriptions.fluency, said, worlds.count.tolist())),
+            "fluency": list(map(descriptions.fluency, said, worlds.count.tolist(), strict=True)),
             "content": [content_score(each.content.concepts) for each in assessments],
             "naming": [_NAMES & set(text.split()) == set(self.names[at]) for text, at in named],
             "comprehension": outputs["chosen"] == self.requests.answers[places],

@@ -135,7 +135,9 @@ def utterances(
     said = [chat.Utterance(*fields) for fields in zip(*columns, strict=True)]
     if "paraphasias" not in answers:
         return said
-    return list(map(_with_paraphasias, said, answers["intended"], answers["paraphasias"]))
+    return list(
+        map(_with_paraphasias, said, answers["intended"], answers["paraphasias"], strict=True)
+    )
 
 
 def _with_paraphasias(said: chat.Utterance, intended: str, codes: str) -> chat.Utterance:

@@ -4,7 +4,7 @@ import abc
 import contextlib
 import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -134,10 +134,9 @@ def graded(texts: Sequence[str], right: np.ndarray) -> list[Statement]:
 
 
 _REGISTERED: list[type[Evaluation]] = []
-E = TypeVar("E", bound=type[Evaluation])
 
 
-def register(evaluation: E) -> E:
+def register[E: type[Evaluation]](evaluation: E) -> E:
     """A class decorator: offers an evaluation for every model that it suits."""
     _REGISTERED.append(evaluation)
     return evaluation

@@ -66,7 +66,7 @@ class Examination:
                 yield known[condition]
                 continue
             patients = places % self._patients(condition)
-            outputs = joined(list(itertools.islice(parts, patients.max() + 1)))
+            outputs = joined(list(itertools.islice(parts, self._patients(condition))))
             order = np.argsort(np.argsort(patients, kind="stable"))
             yield Answers({name: each[order] for name, each in outputs.items()}, places, patients)
 

@@ -37,7 +37,7 @@ class Naming(Evaluation):
 
     def mark(self, outputs: Outputs, places: np.ndarray, model: Model, thorough: bool) -> Outputs:
         targets = self.data.sentences(self.split, self.rows[places])
-        scored = list(map(responses.from_phonemes, targets, outputs["phonemes"]))
+        scored = list(map(responses.from_phonemes, targets, outputs["phonemes"], strict=True))
         said, found = (
             np.array([each[key] for each in scored], object) for key in ("response", "category")
         )

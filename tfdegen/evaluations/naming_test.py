@@ -27,7 +27,7 @@ def from_meanings(model: Model, lesions: Lesions = None) -> list[Response]:
     model.check(lesions, abilities=["name"])
     rows = np.arange(nouns.size("test"))
     said = model.predict("name", [nouns.stimuli("test", rows)], lesions)["phonemes"]
-    return list(map(responses.from_phonemes, nouns.sentences("test", rows), said))
+    return list(map(responses.from_phonemes, nouns.sentences("test", rows), said, strict=True))
 
 
 def from_pictures(
@@ -52,13 +52,13 @@ def from_pictures(
         said = model.predict("describe", _shown(list(targets), prompt or PROMPT), lesions)[
             "caption"
         ]
-        scored = map(responses.from_text, targets.values(), said)
+        scored = map(responses.from_text, targets.values(), said, strict=True)
     else:
         nouns = _nouns(model, "train a network with --config=clinic/naming, or give --model")
         model.check(lesions, abilities=["name"])
         targets = _known(targets, nouns.words)
         said = model.predict("name", _recognized(list(targets), nouns), lesions)["phonemes"]
-        scored = map(responses.from_phonemes, targets.values(), said)
+        scored = map(responses.from_phonemes, targets.values(), said, strict=True)
     return [{"picture": str(path), **each} for path, each in zip(targets, scored, strict=True)]
 
 

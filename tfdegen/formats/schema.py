@@ -7,7 +7,7 @@ import reprlib
 import typing
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import pydantic
 
@@ -16,7 +16,6 @@ from tfdegen.formats.text import read_text
 from tfdegen.formats.yaml_text import MAX_YAML_BYTES, parse_yaml
 
 BUNDLED = Path(str(importlib.resources.files("tfdegen.experiments")))
-T = TypeVar("T")
 
 
 class Settings:
@@ -65,7 +64,7 @@ def override(document: dict[str, Any], assignments: Iterable[str]) -> None:
         target[last] = parse_yaml(value, f"--set={assignment}")
 
 
-def build(kind: type[T], document: Any, source: str | Path) -> T:
+def build[T](kind: type[T], document: Any, source: str | Path) -> T:
     """Checks `document` against a dataclass; `source` names it in errors."""
     try:
         return pydantic.TypeAdapter(kind).validate_python(document)

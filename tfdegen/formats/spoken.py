@@ -70,7 +70,7 @@ def three_letter_code(language: str) -> str:
     """As CHAT names languages: en is eng."""
     try:
         return langcodes.Language.get(language).to_alpha3()
-    except (ValueError, LookupError):
+    except ValueError, LookupError:
         raise UserError(
             f"the language '{language}' is not known; give a code such as eng"
         ) from None

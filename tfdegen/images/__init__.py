@@ -1,1 +1,4 @@
 """Image files to pixels, and pixels to features."""
+
+# Photographs that an encoder is given at once.
+BATCH_SIZE = 16

@@ -30,7 +30,7 @@ class Checkpoint:
     prefix: str = ""
 
     @classmethod
-    def find(cls, name: str) -> "Checkpoint":
+    def find(cls, name: str) -> Checkpoint:
         """Opens a local folder, or downloads the Hugging Face model of that name."""
         folder = fetch(name, [_WEIGHTS, _CONFIG, _PREPROCESSOR])
         shards = sorted(folder.glob(_WEIGHTS))
@@ -51,7 +51,7 @@ class Checkpoint:
         )
         return cls(folder, _settings(folder / _CONFIG), preprocessor, arrays)
 
-    def under(self, *prefixes: str) -> "Checkpoint":
+    def under(self, *prefixes: str) -> Checkpoint:
         """The part under the first of these prefixes that occurs, or else under the last."""
         parts = [dataclasses.replace(self, prefix=f"{self.prefix}{each}") for each in prefixes]
         return next((part for part in parts if part.has("")), parts[-1])
@@ -59,7 +59,7 @@ class Checkpoint:
     def has(self, start: str) -> bool:
         return any(name.startswith(self.prefix + start) for name in self.arrays)
 
-    def numbered(self, stem: str) -> list["Checkpoint"]:
+    def numbered(self, stem: str) -> list[Checkpoint]:
         """The parts `{stem}0.`, `{stem}1.` and so on."""
         parts: list[Checkpoint] = []
         while self.has(f"{stem}{len(parts)}."):

@@ -155,7 +155,7 @@ def _published(source: str, side: int) -> Encoder:
         network = make(checkpoint, size)
         trace = tf.function(lambda images: network(normalize(images)), autograph=False)
         vector, grid = trace.get_concrete_function(tf.TensorSpec([None, size, size, 3])).outputs
-    except (ValueError, TypeError, KeyError, ZeroDivisionError):
+    except ValueError, TypeError, KeyError, ZeroDivisionError:
         raise UserError(
             f"the weights of {source} do not fit a plain {architecture} with its config.json; "
             "choose another model"

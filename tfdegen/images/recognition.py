@@ -13,10 +13,11 @@ import numpy as np
 from scipy import special
 
 from tfdegen import progress
-from tfdegen.images import checkpoints, encoders, encoding
+from tfdegen.images import checkpoints, encoders
 from tfdegen.scoring.naming import lexicon
 from tfdegen.store import files
 from tfdegen.store.folder import digest
+from tfdegen.streams import in_streams
 
 MODEL, IMAGE_SIZE = encoders.NAMED["siglip"], 224
 # SigLIP's own scale of cosines, and the weight of a noun's log frequency beside that.
@@ -51,7 +52,7 @@ class Recognizer:
         def embed(part: list[str]) -> np.ndarray:
             return self._cached(f"texts-{digest(part)}", lambda: self._read(part))
 
-        done = encoding.in_streams(embed, parts)
+        done = in_streams(embed, parts)
         bar = progress.bar(done, "Embedding the nouns", unit="batch", total=len(parts), delay=2)
         starts = np.cumsum([0, *map(len, phrases[:-1])])
         return _unit(np.add.reduceat(np.concatenate(list(bar)), starts))

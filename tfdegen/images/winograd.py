@@ -50,7 +50,7 @@ class Tiled:
     blank: int
 
     @classmethod
-    def from_images(cls, images: tf.Tensor) -> "Tiled":
+    def from_images(cls, images: tf.Tensor) -> Tiled:
         _, height, width, channels = images.shape
         values = tf.transpose(tf.reshape(images, [-1, height * width, channels]), [1, 0, 2])
         rows = np.arange(height * width).reshape(height, width)

@@ -8,9 +8,10 @@ import tensorflow as tf
 from tfdegen import models
 from tfdegen.data.splits import Batch
 from tfdegen.errors import UserError
-from tfdegen.images import encoding, loading
+from tfdegen.images import BATCH_SIZE, loading
 from tfdegen.images.decoding import fingerprint
 from tfdegen.lesion import Lesions
+from tfdegen.streams import in_streams
 from tfdegen.tasks.decoder import CaptionerTask
 
 
@@ -35,13 +36,13 @@ def caption(
 
         model = Pronounced(run, models.load(pronouncer))
     model.check(lesion, beam_size)
-    if len(paths) > encoding.BATCH_SIZE:
+    if len(paths) > BATCH_SIZE:
         see, _ = task.image_input(weights, portable=False)
     else:
         see = task.single_batch_input(weights)
 
     def look(start: int) -> tuple[int, loading.Loaded, Batch]:
-        loaded = loading.load(paths[start : start + encoding.BATCH_SIZE], task.image_size)
+        loaded = loading.load(paths[start : start + BATCH_SIZE], task.image_size)
         if not len(loaded.pixels):
             return start, loaded, {}
         pixels = tf.constant(loaded.pixels)
@@ -49,8 +50,8 @@ def caption(
         return start, loaded, {name: values.numpy() for name, values in stimuli.items()}
 
     failures = []
-    starts = range(0, len(paths), encoding.BATCH_SIZE)
-    for start, loaded, stimuli in encoding.in_streams(look, starts):
+    starts = range(0, len(paths), BATCH_SIZE)
+    for start, loaded, stimuli in in_streams(look, starts):
         failures += [f"{paths[start + row]} is {why}" for row, why in loaded.failures.items()]
         if stimuli:
             rows = range(len(loaded.pixels) + len(loaded.failures))

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def name(
-    workdir: "Path | Model",
+    workdir: Path | Model,
     lesions: Lesions = None,
     *,
     pictures: Path | None = None,

@@ -24,7 +24,7 @@ def probe(
     output_dir: Path,
     suite: Suite | None = None,
     *,
-    baseline: "Probed | None" = None,
+    baseline: Probed | None = None,
     threshold: float | None = None,
     batch_size: int = 64,
     lesion: Lesions = None,

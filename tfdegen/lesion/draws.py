@@ -77,5 +77,5 @@ class Draws:
         """1 − `chance`."""
         return self.ops.cast(self.uniform() >= probability, self.ops.float32)
 
-    def other(self, number: int = 0) -> "Draws":
+    def other(self, number: int = 0) -> Draws:
         return Draws(mix(self._keys, number), self._columns)

@@ -60,7 +60,7 @@ def site_named(pattern: str, model: keras.layers.Layer, ports: Mapping[str, Port
 @contextlib.contextmanager
 def hooked(
     model: keras.layers.Layer, ports: Mapping[str, Port], taps: Taps, changes: Sequence[Change]
-) -> Iterator["Tracker"]:
+) -> Iterator[Tracker]:
     """`predict`, `evaluate` and `fit` are traced afresh, and get their old graphs back."""
     if taps.choice:
         raise UserError(f"{taps.choice[0].kind.name} needs a model with Transformers' `generate`")

@@ -46,7 +46,7 @@ class Series(schema.Settings):
     units: tuple[int, ...] = ()
     severities: tuple[Annotated[float, Field(gt=0, lt=1)], ...] = ()
     sites: tuple[str, ...] = ()
-    crossed: "Series | None" = None
+    crossed: Series | None = None
     syndrome: Annotated[Syndrome | None, BeforeValidator(_read_if_named)] = None
 
     def __post_init__(self) -> None:
@@ -79,7 +79,7 @@ class Series(schema.Settings):
             Condition((*each, *other)) for other in self.crossed.uncrossed(seed) for each in own
         ]
 
-    def by_site(self, names: Iterable[str]) -> list["Series"]:
+    def by_site(self, names: Iterable[str]) -> list[Series]:
         """A series for each of `sites`, among a model's."""
         found = [name for pattern in self.sites for name in site_names.matching(pattern, names)]
         return [dataclasses.replace(self, site=name, sites=()) for name in found] or [self]

@@ -43,7 +43,7 @@ class Syndrome(schema.Settings):
             raise ValueError("named `units` have no strength to scale; give a share of the units")
 
     @classmethod
-    def read(cls, source: str) -> "Syndrome":
+    def read(cls, source: str) -> Syndrome:
         """What `--lesion` takes, named after its file."""
         name = re.sub(r"[^\w-]+", "_", Path(source).stem)
         # Tables would take a kind's name for that kind.
@@ -59,7 +59,7 @@ class Syndrome(schema.Settings):
         )
         return _Scaled(tuple(scaled), self, float(strength))
 
-    def seeded(self, seed: int) -> "Syndrome":
+    def seeded(self, seed: int) -> Syndrome:
         return Syndrome(self.name, tuple(dataclasses.replace(x, seed=seed) for x in self.lesions))
 
 

@@ -51,7 +51,7 @@ class Taps:
         self._makers: dict[str, list[Callable[[int], Hook]]] = {}
 
     @classmethod
-    def of_hooks(cls, attached: Iterable[Hook]) -> "Taps":
+    def of_hooks(cls, attached: Iterable[Hook]) -> Taps:
         taps = cls()
         for hook in attached:
             taps._add(hook.kind, hook.site, functools.partial(lambda hook, _: hook, hook))
@@ -60,7 +60,7 @@ class Taps:
     @classmethod
     def of_lesions(
         cls, lesions: Iterable[Lesion], sites: Mapping[str, Site], watched: Iterable[str]
-    ) -> "Taps":
+    ) -> Taps:
         """For sites whose widths are not yet known."""
         taps = cls(watched)
         for lesion, _ in hooks.placed(lesions, sites):

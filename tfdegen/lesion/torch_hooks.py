@@ -3,7 +3,6 @@
 import contextlib
 import copy
 import functools
-import inspect
 from collections.abc import Callable, Iterator, Mapping, MutableMapping, Sequence
 from typing import Any
 
@@ -11,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils import rnn
 
+from tfdegen import plugins
 from tfdegen.errors import UserError
 from tfdegen.lesion import passes
 from tfdegen.lesion.hooks import Hooks
@@ -29,7 +29,7 @@ _NOT_THE_EXAMPLE = ("mask", "position", "labels", "token_type", "logits_to_keep"
 @contextlib.contextmanager
 def hooked(
     model: nn.Module, ports: Mapping[str, Port], taps: Taps, changes: Sequence[Change]
-) -> Iterator["Tracker"]:
+) -> Iterator[Tracker]:
     """Afterwards the model has its own parameter objects again, and none of these hooks."""
     if taps.choice and not any(hasattr(each, "generation_config") for each in model.modules()):
         raise UserError(f"{taps.choice[0].kind.name} needs a model with Transformers' `generate`")
@@ -161,7 +161,7 @@ class Tracker:
     def _mask(self, module: nn.Module, given: Mapping[str, Any]) -> Tensor | None:
         names = ["decoder_attention_mask"] if "decoder_input_ids" in given else passes.MASKS
         # Beside one of PyTorch's own, a `mask` says which steps may see which.
-        is_native = any(name in _parameters(module.forward) for name in _PADDING)
+        is_native = any(name in plugins.parameters(module.forward) for name in _PADDING)
         for name in _PADDING if is_native else names:
             if isinstance(mask := given.get(name), Tensor) and mask.ndim == 2:
                 return mask == 0 if name in _PADDING else mask != 0
@@ -286,12 +286,8 @@ def _tensors(value: Any) -> Iterator[Tensor]:
             yield from _tensors(part)
 
 
-def _parameters(function: Any) -> list[str]:
-    return list(inspect.signature(function).parameters)
-
-
 def _named(function: Any, arguments: tuple, keywords: Mapping[str, Any]) -> dict[str, Any]:
-    names = _parameters(function) + [f"argument {number}" for number in range(len(arguments))]
+    names = [*plugins.parameters(function), *(f"argument {n}" for n in range(len(arguments)))]
     given = {**dict(zip(names, arguments, strict=False)), **keywords}
     if len(arguments) == 1 and isinstance(arguments[0], Mapping):
         given = {**arguments[0], **keywords}

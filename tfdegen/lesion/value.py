@@ -3,7 +3,7 @@
 import dataclasses
 import re
 from collections.abc import Iterable, Iterator
-from typing import Annotated, TypeAlias
+from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
@@ -92,10 +92,10 @@ class Lesion(schema.Settings):
             return "intact"
         return self.label if self.units else f"{self.label} {self.strength:g}"
 
-    def at(self, strength: float) -> "Lesion":
+    def at(self, strength: float) -> Lesion:
         return dataclasses.replace(self, strength=strength)
 
-    def patient(self, number: int) -> "Lesion":
+    def patient(self, number: int) -> Lesion:
         """Another patient with this condition. Cohorts of different seeds share no patient."""
         return (
             dataclasses.replace(self, seed=(self.seed + (number << 32)) % 2**63) if number else self
@@ -113,7 +113,7 @@ class Condition:
     lesions: tuple[Lesion, ...] = (Lesion(),)
 
     @classmethod
-    def of(cls, lesions: "Lesions") -> "Condition":
+    def of(cls, lesions: Lesions) -> Condition:
         if isinstance(lesions, Lesion):
             return cls((lesions,))
         return cls(tuple(lesions or ()) or (Lesion(),))
@@ -161,11 +161,11 @@ class Condition:
         others = (str(lesion) for lesion in self.lesions[1:] if not lesion.is_intact)
         return " + ".join([self.first.label, *others])
 
-    def at(self, strength: float) -> "Condition":
+    def at(self, strength: float) -> Condition:
         """With the first lesion at this strength."""
         return Condition((self.first.at(strength), *self.lesions[1:]))
 
-    def patient(self, number: int) -> "Condition":
+    def patient(self, number: int) -> Condition:
         return Condition(tuple(lesion.patient(number) for lesion in self))
 
     def columns(self) -> dict[str, object]:
@@ -189,4 +189,4 @@ def with_sites(label: str) -> str:
 
 
 # What a function takes for a condition.
-Lesions: TypeAlias = Lesion | Iterable[Lesion] | None
+type Lesions = Lesion | Iterable[Lesion] | None

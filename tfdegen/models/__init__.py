@@ -31,7 +31,7 @@ def load_run(
     workdir: Path,
     data_dir: Path | None = None,
     precision: Literal["float32", "mixed_bfloat16"] = "float32",
-) -> "RunModel":
+) -> RunModel:
     """With its best weights. What a reader of its results must know goes to stderr.
 
     Args:

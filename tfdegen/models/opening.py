@@ -76,7 +76,7 @@ def imported(name: str) -> Callable[..., Any]:
 
 def is_factory(function: Callable[..., Any]) -> bool:
     """Whether it is called with nothing, to make a model."""
-    if not inspect.isfunction(function) or inspect.getfullargspec(function).varargs:
+    if not inspect.isfunction(function) or function.__code__.co_flags & inspect.CO_VARARGS:
         return False
     return not plain.required_arguments(function)
 

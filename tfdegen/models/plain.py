@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from tfdegen import plugins
 from tfdegen.data.splits import Batch, Data, chunks
 from tfdegen.errors import UserError
 from tfdegen.lesion import Condition, Lesions, Site
@@ -113,7 +114,7 @@ def is_network(candidate: Any) -> bool:
 
 def required_arguments(function: Any) -> int:
     named = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
-    parameters = inspect.signature(function).parameters.values()
+    parameters = plugins.parameters(function).values()
     return sum(each.kind in named and each.default is each.empty for each in parameters)
 
 

@@ -10,13 +10,13 @@ import pydantic
 import tensorflow as tf
 
 from tfdegen.data.splits import Batch, Data, chunks
-from tfdegen.images.encoding import in_streams
 from tfdegen.lesion import Condition, Lesion, Lesions, Site, weights
 from tfdegen.lesion.hooks import Hook, Watcher, attach, shared_form, stacked
 from tfdegen.models import importance
 from tfdegen.models.model import Model, Outputs, joined, with_owners
 from tfdegen.models.sights import Sights
 from tfdegen.store import files
+from tfdegen.streams import in_streams
 from tfdegen.tasks.task import Task, Tensors, form_of
 
 # Hypotheses in one call. No result depends on it.
@@ -151,7 +151,7 @@ class RunModel(Model):
                 hooks = stacked(attached, own[rows])
                 arguments = list(map(_arguments, hooks))
                 # Hooks that differ only in their arguments share a graph.
-                plans = tuple(map(_without, hooks, arguments))
+                plans = tuple(map(_without, hooks, arguments, strict=True))
                 forms = tuple(tuple(form_of(each).items()) for each in (piece, *arguments))
                 graph = self._graph(ability, beam_size, plans, forms, watcher)
                 yield functools.partial(graph, piece, *arguments)

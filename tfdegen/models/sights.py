@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from tfdegen.data.splits import chunks
 from tfdegen.images.decoding import fingerprint
-from tfdegen.images.encoding import in_streams
+from tfdegen.streams import in_streams
 from tfdegen.tasks.task import Sight, form_of
 
 _KEPT_BYTES = 2**29

@@ -1,6 +1,6 @@
 """The captioner of Li, Zhang and Rudzicz: an image vector sets a word decoder's first state."""
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import keras
 import tensorflow as tf
@@ -22,7 +22,7 @@ _FEATURE_SCALE = 16.0
 # Lets Adam's small steps reach shifts of a few nats.
 _HABIT_SCALE = 4.0
 # [N, features] or, for a captioner with attention, that and the grid [N, height, width, channels].
-Features: TypeAlias = tf.Tensor | tuple[tf.Tensor, tf.Tensor]
+type Features = tf.Tensor | tuple[tf.Tensor, tf.Tensor]
 
 
 class Context(NamedTuple):

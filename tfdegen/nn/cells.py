@@ -132,7 +132,7 @@ class LesionableCell(keras.layers.Layer):
         rate = _compounded(self.inference_dropout, self.train_dropout if training else 0)
         return Lesion(DROPOUT.name, rate, self.site, seed=seed)
 
-    def keyed(self, examples: tf.Tensor, seed: int = 0) -> "KeyedCell":
+    def keyed(self, examples: tf.Tensor, seed: int = 0) -> KeyedCell:
         """This cell, drawing the masks that `tfdegen evaluate --seed` would for these examples."""
         return KeyedCell(self, examples, seed)
 

@@ -5,7 +5,7 @@ cut there. They return [N, max_words + 1] tokens, filled out with the boundary t
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import keras
 import tensorflow as tf
@@ -15,7 +15,6 @@ from tfdegen.nn.captioner import BOUNDARY, Captioner, Context, Features
 from tfdegen.nn.network import matrices
 
 _IMPOSSIBLE = -1e30
-State = TypeVar("State", bound=tuple)
 
 
 class _Greedy(NamedTuple):
@@ -128,7 +127,7 @@ def _take(structure: Any, indices: tf.Tensor) -> Any:
     return tf.nest.map_structure(lambda tensor: tf.gather(tensor, indices), structure)
 
 
-def _search(
+def _search[State: tuple](
     network: Captioner, advance: Callable[[State], State], start: State, steps: int
 ) -> State:
     """Loops while any row is left. The state starts with the step and the rows."""

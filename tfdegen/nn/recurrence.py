@@ -26,7 +26,7 @@ class Packing(NamedTuple):
     steps: tf.Tensor
 
     @classmethod
-    def of(cls, lengths: tf.Tensor) -> "Packing":
+    def of(cls, lengths: tf.Tensor) -> Packing:
         order = tf.argsort(lengths, direction="DESCENDING", stable=True)
         width = tf.maximum(tf.reduce_max(lengths), 1)
         running = tf.transpose(tf.sequence_mask(tf.gather(lengths, order), width))

@@ -46,5 +46,5 @@ def _agrees(earlier: Any, now: Any) -> bool:
     if isinstance(earlier, dict) and isinstance(now, dict):
         return all(key in now and _agrees(value, now[key]) for key, value in earlier.items())
     if isinstance(earlier, list) and isinstance(now, list):
-        return len(earlier) == len(now) and all(map(_agrees, earlier, now))
+        return len(earlier) == len(now) and all(map(_agrees, earlier, now, strict=True))
     return bool(earlier == now)

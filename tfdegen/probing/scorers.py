@@ -7,7 +7,7 @@ import functools
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -30,7 +30,7 @@ REQUEST, SCORES, RESULTS = "probe.json", "scores.csv", "results.json"
 _ABILITIES = {"agree": ("agreement", "accuracy"), "match": ("score", "ranking")}
 # uint8 images [N, H, W, 3] and N sentences to N scores.
 Function = Callable[[np.ndarray, list[str]], Any]
-Probed: TypeAlias = "str | Path | Function | Model"
+type Probed = str | Path | Function | Model
 
 
 @dataclasses.dataclass(frozen=True)

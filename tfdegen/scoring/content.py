@@ -45,7 +45,7 @@ class Content(NamedTuple):
     concepts: tuple[str, ...]
 
     @staticmethod
-    def columns(contents: Sequence["Content"]) -> dict[str, np.ndarray]:
+    def columns(contents: Sequence[Content]) -> dict[str, np.ndarray]:
         """The columns of saved answers that the measures of content read."""
         counts = {
             "correct_units": [each.correct for each in contents],

@@ -35,7 +35,7 @@ class Examples:
     labels: np.ndarray
     speakers: np.ndarray
 
-    def __getitem__(self, rows: np.ndarray) -> "Examples":
+    def __getitem__(self, rows: np.ndarray) -> Examples:
         return Examples(self.features[rows], self.labels[rows], self.speakers[rows])
 
     def weights(self, total: float) -> np.ndarray:

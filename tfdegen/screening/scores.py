@@ -38,8 +38,8 @@ def statistic(scores: np.ndarray, is_patient: np.ndarray) -> Statistic:
 def estimate(scores: np.ndarray, is_patient: np.ndarray, speakers: np.ndarray) -> Scores:
     """`MEASURES`, with 95% intervals over the speakers."""
     measured = statistic(scores, is_patient)
-    values, sizes = intervals.estimate(measured, len(speakers)), np.bincount(is_patient)
-    trials = dict(zip(MEASURES, (sizes.sum(), sizes.sum(), sizes[1], sizes[0]), strict=True))
+    values, sizes = intervals.estimate(measured, len(speakers)), np.bincount(is_patient).tolist()
+    trials = dict(zip(MEASURES, (sum(sizes), sum(sizes), sizes[1], sizes[0]), strict=True))
     margins = {
         name: intervals.share_margins((values[name] or 0) * count, count)
         for name, count in trials.items()

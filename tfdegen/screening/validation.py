@@ -123,7 +123,7 @@ class CrossValidation:
         people, places = np.unique(self.speakers, return_inverse=True)
         share = np.bincount(places, self.is_patient) / np.bincount(places)
         order = np.lexsort((np.random.default_rng(self._seed).random(len(people)), share))
-        folds = min(_FOLDS, np.bincount(self.is_patient).min())
+        folds = min(_FOLDS, int(np.bincount(self.is_patient).min()))
         return (np.argsort(order) % folds)[places]
 
     def _estimates(self, found: Mapping[str, np.ndarray]) -> dict[str, dict[str, Any]]:

@@ -86,7 +86,7 @@ class _Calls:
                         body += chunk
                         if (size := len(body)) > limit:
                             break
-        except (TimeoutError, ClientDisconnect):
+        except TimeoutError, ClientDisconnect:
             raise HTTPException(408, f"send the body within {_SECONDS_TO_SEND} seconds") from None
         if size > limit:
             raise HTTPException(

@@ -22,7 +22,7 @@ class ServedModel:
         self.note = exports.read_note(self.folder)
         try:
             self._loaded = tf.saved_model.load(str(self.folder))
-        except (OSError, ValueError, tf.errors.OpError):
+        except OSError, ValueError, tf.errors.OpError:
             raise UserError(f"{self.folder} is damaged; run `tfdegen export` again") from None
         self._functions = self._loaded.signatures
         self.signatures = {

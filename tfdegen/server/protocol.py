@@ -28,7 +28,7 @@ class Prediction:
     by_row: bool
 
     @classmethod
-    def parse(cls, body: bytes, signatures: Signatures) -> "Prediction":
+    def parse(cls, body: bytes, signatures: Signatures) -> Prediction:
         document = parse_json(body, Path("the request"))
         if not isinstance(document, dict) or ("instances" in document) == ("inputs" in document):
             raise UserError('send a JSON object with either "instances" or "inputs"')
@@ -108,5 +108,5 @@ def _bytes(name: str, value: Any) -> bytes:
         if isinstance(value, str):
             return value.encode()
         return base64.b64decode(value["b64"])
-    except (TypeError, KeyError, ValueError, binascii.Error):
+    except TypeError, KeyError, ValueError, binascii.Error:
         raise UserError(f"""each '{name}' must be text, or {{"b64": "BASE64"}}""") from None

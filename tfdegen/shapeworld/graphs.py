@@ -75,5 +75,5 @@ def ace_realizer(image: Path, grammar: Grammar = ENGLISH) -> Iterator[Callable[[
         # ACE's notes on every sentence would bury the progress bar.
         with ace.ACEGenerator(image, tsdbinfo=False, stderr=subprocess.DEVNULL) as generator:
             yield say
-    except (ace.ACEProcessError, subprocess.CalledProcessError, BrokenPipeError):
+    except ace.ACEProcessError, subprocess.CalledProcessError, BrokenPipeError:
         raise UserError(f"ACE stopped; check that this version of it compiled {image}") from None

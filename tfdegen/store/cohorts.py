@@ -23,7 +23,7 @@ class Cohort:
     format_version: int = FORMAT_VERSION
 
     @classmethod
-    def open(cls, folder: Path) -> "Cohort | None":
+    def open(cls, folder: Path) -> Cohort | None:
         if not (path := folder / RECORD).is_file():
             return None
         record = files.read_record(path, FORMAT_VERSION)

@@ -57,7 +57,7 @@ def claim(
     worker: int = 0,
     remake: bool = False,
     adopted: Iterable[str] = (),
-) -> Iterator["OutputFolder"]:
+) -> Iterator[OutputFolder]:
     """Opens a folder for one job, and keeps other writers out meanwhile.
 
     Args:

@@ -108,7 +108,7 @@ def _entries(path: Path) -> Iterator[tuple[str, str]]:
     for line in path.read_bytes().splitlines() if path.exists() else []:
         try:
             name, checksum = map(str, json.loads(line))
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             continue
         parts = name.split("/")
         is_inside = not os.path.isabs(name) and ".." not in parts  # noqa: PTH117 (it is faster)

@@ -65,7 +65,7 @@ def reading_checkpoint(path: Path) -> Iterator[Mapping[str, np.ndarray]]:
     try:
         with np.load(path, allow_pickle=False) as arrays:
             yield arrays
-    except (zipfile.BadZipFile, EOFError, ValueError, NotImplementedError, KeyError):
+    except zipfile.BadZipFile, EOFError, ValueError, NotImplementedError, KeyError:
         raise UserError(f"{path} is damaged; restore it, or train in a new --workdir") from None
 
 
@@ -107,7 +107,7 @@ class Run:
         return (folder / RECORD).is_file()
 
     @classmethod
-    def open(cls, folder: Path, data_dir: Path | None = None) -> "Run":
+    def open(cls, folder: Path, data_dir: Path | None = None) -> Run:
         """`data_dir` is needed only if the data has moved since training."""
         path = folder / RECORD
         if not cls.exists(folder):
@@ -126,14 +126,14 @@ class Run:
         return cls(folder, config, data_dir, record["facts"], inputs, rescheduled_at)
 
     @classmethod
-    def open_trained(cls, folder: Path, data_dir: Path | None = None) -> "Run":
+    def open_trained(cls, folder: Path, data_dir: Path | None = None) -> Run:
         run = cls.open(folder, data_dir)
         if not run.best_checkpoint.is_file():
             raise UserError(f"{folder} has no validated checkpoint yet; let `tfdegen train` go on")
         return run
 
     @classmethod
-    def open_begun(cls, folder: Path, data_dir: Path | None = None) -> "Run | None":
+    def open_begun(cls, folder: Path, data_dir: Path | None = None) -> Run | None:
         """None with no checkpoint: there is nothing to lose, so a failed config can be mended."""
         if not ((folder / BEST).exists() or (folder / LAST).exists()):
             return None
@@ -178,7 +178,7 @@ class Run:
             notes.append(f"its learning rate was rescheduled at step {self.rescheduled_at:,}")
         return notes
 
-    def continued(self, config: configs.Config) -> "Run":
+    def continued(self, config: configs.Config) -> Run:
         """This run under `config`, which may differ only by letting it train for longer."""
         before, now = settings(self.config), settings(config)
         earlier, training, progress = self.config.training, config.training, self.progress()
@@ -206,7 +206,7 @@ class Run:
         rescheduled_at = progress.step if is_rescheduled else self.rescheduled_at
         return dataclasses.replace(self, config=config, rescheduled_at=rescheduled_at)
 
-    def with_inputs(self, inputs: Mapping[str, str | None]) -> "Run":
+    def with_inputs(self, inputs: Mapping[str, str | None]) -> Run:
         """Refuses an input that has changed. None is a file that is gone, and no longer needed."""
         known = {name: digest for name, digest in inputs.items() if digest}
         for name, digest in known.items():

@@ -46,7 +46,7 @@ class Result:
         }
 
     @classmethod
-    def from_json(cls, document: Mapping[str, Any]) -> "Result":
+    def from_json(cls, document: Mapping[str, Any]) -> Result:
         if is_whole := "answers" in document:
             answers = Answers.from_json(document["answers"])
         else:
@@ -68,7 +68,7 @@ class Sweep:
     format_version: int = FORMAT_VERSION
 
     @classmethod
-    def open(cls, folder: Path) -> "Sweep":
+    def open(cls, folder: Path) -> Sweep:
         path = folder / RECORD
         if not path.is_file():
             raise UserError(f"{folder} holds no sweep; give the --output_dir of a `tfdegen sweep`")

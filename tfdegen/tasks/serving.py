@@ -2,14 +2,14 @@
 
 import dataclasses
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import keras
 import tensorflow as tf
 
 from tfdegen.lesion.hooks import Hooks
 
-Form: TypeAlias = tf.DType | tf.TensorSpec
+type Form = tf.DType | tf.TensorSpec
 
 
 @dataclasses.dataclass(frozen=True)

@@ -184,7 +184,7 @@ class Loop:
                 checkpoints.save(temporary, variables, self.progress)
 
 
-def batches(task: Trainable, size: int, step: int) -> Generator[Batch, None, None]:
+def batches(task: Trainable, size: int, step: int) -> Generator[Batch]:
     """From that step on. It makes each batch while the one before it trains."""
     positions = np.arange(step * size, (step + 1) * size)
     with concurrent.futures.ThreadPoolExecutor(1) as pool:

@@ -36,7 +36,7 @@ def create(num_replicas: int | None = None, alone: bool = False) -> tf.distribut
 def reporting_lost_workers() -> Iterator[None]:
     try:
         yield
-    except (tf.errors.UnavailableError, tf.errors.AbortedError):
+    except tf.errors.UnavailableError, tf.errors.AbortedError:
         raise UserError("a worker was lost; start all the workers again to resume") from None
 
 

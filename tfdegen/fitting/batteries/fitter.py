@@ -108,7 +108,7 @@ class BatteryFitter:
         values = np.reshape(found, [*shape, -1]).transpose(*np.argsort(order), -1)
         return grids.Grid(tuple(self.free), tuple(levels), values)
 
-    def _levels(self, examination: "Examination", axis: int) -> np.ndarray:
+    def _levels(self, examination: Examination, axis: int) -> np.ndarray:
         """Between which the scores move by like distances, with the other lesions at none."""
         ladder = np.r_[0, np.geomspace(0.01, 0.2, 4), np.linspace(0.3, _MOST_SCALE, 18)]
         points = ladder[:, None] * np.eye(len(self.free))[axis]
@@ -119,7 +119,7 @@ class BatteryFitter:
         wanted = harm[-1] * np.linspace(0, 1, _LEVELS[len(self.free)]) ** 1.4
         return np.unique(np.interp(wanted, harm, ladder).round(3))
 
-    def _scores(self, examination: "Examination", points: np.ndarray) -> Iterator[list[float]]:
+    def _scores(self, examination: Examination, points: np.ndarray) -> Iterator[list[float]]:
         for answers in examination.ask_each(list(map(self.condition, points))):
             marked = examination.mark(answers, thorough=False)
             yield [marked[score].mean() for score in SCORES]

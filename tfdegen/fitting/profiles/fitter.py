@@ -46,7 +46,7 @@ class Fitter:
         grids.require_growing(free)
 
     @functools.cached_property
-    def model(self) -> "Model":
+    def model(self) -> Model:
         from tfdegen import models
 
         return models.load(self.run.folder)

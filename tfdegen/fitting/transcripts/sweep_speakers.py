@@ -73,4 +73,6 @@ def _turns(sweep: Sweep, run: str, condition: Condition) -> list[Sequence[str]]:
 def _sample(utterances: Sequence[Words]) -> list[Words]:
     """Not too many. A handful, as a toy's distinct sentences are, is repeated."""
     chosen = np.random.default_rng(0).permutation(len(utterances))[:_MOST_UTTERANCES]
-    return [utterances[place] for place in chosen] * math.ceil(2 * LENGTHS[-1] / len(chosen))
+    return [utterances[place] for place in chosen.tolist()] * math.ceil(
+        2 * LENGTHS[-1] / len(chosen)
+    )

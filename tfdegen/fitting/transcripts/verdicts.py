@@ -155,7 +155,7 @@ class Fitter:
                 if strength != undamaged:
                     yield _Model(source, round(strength, 6), spread)
 
-    def _make_rankers(self, length: int, utterances: int) -> tuple["_Ranker", "_Ranker"]:
+    def _make_rankers(self, length: int, utterances: int) -> tuple[_Ranker, _Ranker]:
         """One for whole profiles, and one for their form, in which people have habits."""
         models, parts = self._models(length), utterances / length
         everything = Distributions([model.spread for model in models], parts)
@@ -181,7 +181,7 @@ class _Ranker:
         counts = collections.Counter(model.source.lesion for model in models)
         self._priors = -np.log([counts[model.source.lesion] for model in models])
 
-    def rank(self, profile: np.ndarray) -> "_Ranking":
+    def rank(self, profile: np.ndarray) -> _Ranking:
         log_likelihoods, distances = self._distributions.compare(profile)
         chances = special.softmax(log_likelihoods / _TEMPERING + self._priors)
         candidates = [

@@ -78,7 +78,7 @@ class Choice:
     headers: Mapping[str, str] = dataclasses.field(default_factory=dict)
 
     @classmethod
-    def parse(cls, flag: str, assignments: Sequence[str] | None) -> "Choice":
+    def parse(cls, flag: str, assignments: Sequence[str] | None) -> Choice:
         """From a list flag's values, such as `["image=Photo", "caption=English"]`."""
         pairs = [assignment.partition("=") for assignment in assignments or ()]
         if not all(header for _, _, header in pairs):

@@ -34,7 +34,7 @@ class Table:
             )
         self._places = {c: wanted.find(c, grid) for c in (*wanted.required, *wanted.optional)}
 
-    def __iter__(self) -> Iterator["Row"]:
+    def __iter__(self) -> Iterator[Row]:
         return (Row(self, number, cells) for number, cells in self._grid.rows)
 
     def __len__(self) -> int:
@@ -134,7 +134,7 @@ def _items(cell: Any, place: str) -> list[Any]:
             return [_literal(string) for string in re.findall(_STRING, cell)]
         if cell.endswith("}]"):
             return list(_literal(cell))
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+    except ValueError, SyntaxError, TypeError, RecursionError, MemoryError:
         pass
     raise UserError(f"{place}: a list is cut short or wrongly quoted in {reprlib.repr(cell)}")
 

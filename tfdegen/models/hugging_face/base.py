@@ -4,7 +4,6 @@ import abc
 import contextlib
 import dataclasses
 import functools
-import inspect
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -13,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tfdegen import progress
+from tfdegen import plugins, progress
 from tfdegen.data.splits import Batch
 from tfdegen.errors import UserError
 from tfdegen.lesion import Condition, Lesions, Site, hooks, weights
@@ -188,7 +187,7 @@ class Transformer(ForeignModel):
         }
 
     def takes(self, argument: str) -> bool:
-        return argument in inspect.signature(self.network.forward).parameters
+        return argument in plugins.parameters(self.network.forward)
 
     @functools.cached_property
     def _surveyed(self) -> _Survey:
@@ -249,7 +248,7 @@ class Transformer(ForeignModel):
 def _is_vision_tower(module: nn.Module) -> bool:
     if not hasattr(module, "main_input_name") or hasattr(module, "generate"):
         return False
-    arguments = inspect.signature(module.forward).parameters
+    arguments = plugins.parameters(module.forward)
     return "pixel_values" in arguments and "input_ids" not in arguments
 
 

@@ -1,7 +1,6 @@
 """Models that describe a picture."""
 
 import functools
-import inspect
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,6 +10,7 @@ from PIL import Image
 from torch import Tensor
 from transformers.modeling_outputs import BaseModelOutput, BaseModelOutputWithPooling
 
+from tfdegen import plugins
 from tfdegen.data.splits import Batch
 from tfdegen.errors import UserError
 from tfdegen.models.hugging_face.base import Call
@@ -76,7 +76,7 @@ class PromptedCaptioner(Decoder):
         if not self.takes_features:
             return None
         encoder, found = self.network.base_model.get_image_features, []
-        wanted = inspect.signature(encoder).parameters
+        wanted = plugins.parameters(encoder)
         for image in images:
             inputs = self.on_device(self._inputs(image, self._request))
             arguments = {name: values for name, values in inputs.items() if name in wanted}

@@ -39,7 +39,9 @@ class Bleu:
 def _from_sums(sums: np.ndarray) -> dict[str, np.ndarray]:
     matched, said, reference_length = sums[:, :ORDERS], sums[:, ORDERS:-1], sums[:, -1]
     products = np.cumprod(matched / np.maximum(said, 1), axis=1)
-    brevity = np.exp(np.minimum(1 - reference_length / np.maximum(said[:, 0], 1), 0))
+    length = said[:, 0].clip(1)
+    shortfall = 1 - reference_length / length
+    brevity = np.exp(shortfall.clip(max=0))
     return {name: 100 * brevity * products[:, n] ** (1 / (n + 1)) for n, name in enumerate(_NAMES)}
 
 

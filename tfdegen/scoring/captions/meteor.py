@@ -82,7 +82,10 @@ class Meteor:
         unusual = list({text for each in asked for text in each if _UNUSUAL.search(text)})
         try:
             normal = dict(zip(unusual, map(str.strip, normalizer.ask(unusual)), strict=True))
-            lines = [" ||| ".join(["SCORE", *map(normal.get, each, each)]) + " " for each in asked]
+            lines = [
+                " ||| ".join(["SCORE", *map(normal.get, each, each, strict=True)]) + " "
+                for each in asked
+            ]
             return aligner.ask(lines, lambda reply: len(reply.split()) == _COUNTS)
         except java.StoppedError as reason:
             self.close()

@@ -136,7 +136,7 @@ def _column(name: str, function: PerAnswer, answers: Answers) -> np.ndarray:
     values: Any = function(answers)
     try:
         column = np.array(list(values), float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         column = np.empty(0)
     if column.shape != (len(answers),) or np.isinf(column).any():
         raise UserError(
@@ -173,11 +173,11 @@ def _mean(parts: Sequence[Computation], starts: np.ndarray) -> Computation:
             name: np.nansum(t, axis=0) / (~np.isnan(t)).sum(axis=0) for name, t in tables.items()
         }
 
-    margins = {
-        name: tuple(np.mean([part.least_margins.get(name, (0, 0)) for part in parts], axis=0))
-        for part in parts
-        for name in part.least_margins
-    }
+    def mean_margins(name: str) -> resampling.Pair:
+        below, above = np.mean([part.least_margins.get(name, (0, 0)) for part in parts], axis=0)
+        return below, above
+
+    margins = {name: mean_margins(name) for part in parts for name in part.least_margins}
     return Computation(statistic, _widest_bounds(parts), margins, parts[0].jackknife_groups)
 
 

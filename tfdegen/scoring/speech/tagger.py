@@ -124,7 +124,7 @@ def _spacy(model: str) -> Any:
         import spacy
 
         return spacy.load(model, exclude=["ner", "lemmatizer"])
-    except (ImportError, OSError):
+    except ImportError, OSError:
         raise UserError(
             f"--tagger={model} is not an installed spaCy model; pip install spacy, then "
             f"python -m spacy download {model}"

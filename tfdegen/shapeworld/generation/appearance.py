@@ -72,7 +72,8 @@ def _pictured(pictures: Array, tint: bool, patches: Patches) -> Patches:
 
 
 def _straight(premultiplied: Array) -> Array:
-    return (premultiplied[..., :3] / np.maximum(premultiplied[..., 3:], 1e-3)).clip(0, 1)
+    colors, opacity = premultiplied[..., :3], premultiplied[..., 3:].clip(1e-3)
+    return (colors / opacity).clip(0, 1)
 
 
 def _textured(chosen: Array, patches: Patches) -> Patches:

@@ -253,7 +253,7 @@ class DatasetConfig(Settings):
             if ([color, shape] in unseen) == withheld
         ]
 
-    def withheld_but_shown_by(self, other: "DatasetConfig") -> list[str]:
+    def withheld_but_shown_by(self, other: DatasetConfig) -> list[str]:
         """The combinations and counts that this withholds, and that `other` trains on."""
         names = other.appearance.names or SHAPE_NAMES
         shown = [[COLOR_NAMES[color], names[shape]] for color, shape in other.combinations()]

@@ -37,15 +37,15 @@ class Cases(NamedTuple):
     recipes: Array
     draws: Draws
 
-    def subset(self, items: Array) -> "Cases":
+    def subset(self, items: Array) -> Cases:
         rows, others = self.rows[items], self.other_rows[items]
         return Cases(self.scenes, rows, others, self.recipes.take(items, axis=0), self.draws[items])
 
-    def attempts(self, items: Array, numbers: Array) -> "Cases":
+    def attempts(self, items: Array, numbers: Array) -> Cases:
         cases = self.subset(items)
         return cases._replace(draws=cases.draws.child(numbers))
 
-    def swapped(self, where: Mask) -> "Cases":
+    def swapped(self, where: Mask) -> Cases:
         """With the two worlds exchanged in some cases."""
         rows, others = np.where(where, [self.other_rows, self.rows], [self.rows, self.other_rows])
         return self._replace(rows=rows, other_rows=others)

@@ -53,7 +53,7 @@ class Batch:
     def __len__(self) -> int:
         return len(self.indices)
 
-    def subset(self, rows: slice) -> "Batch":
+    def subset(self, rows: slice) -> Batch:
         """Some of the examples."""
         return Batch(*(getattr(self, field.name)[rows] for field in dataclasses.fields(self)))
 
@@ -82,12 +82,12 @@ class Dataset:
         self._say = functools.lru_cache(maxsize=2**14)(self._tree_and_sentence)
 
     @classmethod
-    def load(cls, name_or_path: str | Path) -> "Dataset":
+    def load(cls, name_or_path: str | Path) -> Dataset:
         """A bundled data set, or a YAML file."""
         return cls.from_document(schema.read_yaml(name_or_path, "datasets"), str(name_or_path))
 
     @classmethod
-    def from_document(cls, document: Mapping[str, Any], source: str = "the data set") -> "Dataset":
+    def from_document(cls, document: Mapping[str, Any], source: str = "the data set") -> Dataset:
         """A data set from the keys of its YAML file, as `to_document` gives them."""
         return cls(schema.build(DatasetConfig, document, source), source)
 
@@ -118,7 +118,7 @@ class Dataset:
     def _pictures(self) -> dict[str, str]:
         return dict(zip(SHAPE_NAMES, self.config.appearance.names, strict=False))
 
-    def __reduce__(self) -> tuple[type["Dataset"], tuple[DatasetConfig, str]]:
+    def __reduce__(self) -> tuple[type[Dataset], tuple[DatasetConfig, str]]:
         # Data loaders pickle a data set for their worker processes.
         return Dataset, (self.config, self.source)
 
@@ -240,7 +240,7 @@ class Dataset:
         groups = self._search.groups(plan.recipes).ravel().tolist()
         # As bytes, a row of leaves is a cheap key for the cache of sentences.
         leaves = plan.leaves.view(f"V{self._search.width}").ravel().tolist()
-        said = list(map(self._say, groups, leaves))
+        said = list(map(self._say, groups, leaves, strict=True))
         if self.config.phrasings(split):
             draws = self._phrasing_draws(indices, seed, split, plan.labels.shape[1])
             said = list(self._rephrase([tree for tree, _ in said], split, draws))

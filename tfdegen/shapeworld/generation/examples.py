@@ -34,10 +34,10 @@ class Plan(NamedTuple):
     kinds: Array  # [N, K], an index into FALSE_KINDS
     unshown: Array  # the leaves of the captions with the other labels
 
-    def subset(self, rows: slice) -> "Plan":
+    def subset(self, rows: slice) -> Plan:
         return Plan(self.worlds[rows], *(array[rows] for array in self[1:]))
 
-    def both_labels(self) -> "Plan":
+    def both_labels(self) -> Plan:
         """With 2K captions: each is followed by the one that the coin did not choose."""
         plan = Plan(self.worlds, *(array.repeat(2, axis=1) for array in self[1:]))
         plan.leaves[:, 1::2], plan.unshown[:, 1::2] = self.unshown, self.leaves

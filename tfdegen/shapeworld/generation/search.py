@@ -51,7 +51,8 @@ class CaptionSearch:
         able = np.where(NAMES_ONE_ATTRIBUTE, 0, self._constructions)
         if about_withheld and able.any():
             self._constructions = able.tolist()
-            self.possible_recipes = self.possible_recipes[able[self.possible_recipes[:, 0]] > 0]
+            weights = able.take(self.possible_recipes[:, 0])
+            self.possible_recipes = self.possible_recipes.compress(weights > 0, axis=0)
 
     def draw_recipes(self, draws: Draws) -> Array:
         construction = draws.weighted(self._constructions)

@@ -54,7 +54,7 @@ class Scene:
     def __len__(self) -> int:
         return len(self._rows)
 
-    def __getitem__(self, cases: Array) -> "Scene":
+    def __getitem__(self, cases: Array) -> Scene:
         scene = object.__new__(Scene)
         scene.clear, scene._source, scene._rows = self.clear, self._source, self._rows[cases]
         return scene

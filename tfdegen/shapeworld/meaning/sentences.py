@@ -134,7 +134,7 @@ class Compound(Caption):
         (first, first_leaves), (second, second_leaves) = flatten(self.left), flatten(self.right)
         if first != second:
             return natural
-        differences = map(np.not_equal, first_leaves, second_leaves)
+        differences = map(np.not_equal, first_leaves, second_leaves, strict=True)
         return natural & functools.reduce(np.logical_or, differences)
 
     def formula(self) -> str:

@@ -118,11 +118,11 @@ class Node:
         """Whether a person would say this. The generator writes nothing else."""
         return functools.reduce(np.logical_and, (c.natural() for c in self.children()), True)
 
-    def children(self) -> Iterator["Node"]:
+    def children(self) -> Iterator[Node]:
         kind: Any = type(self)
         return (getattr(self, name) for name, leaf in _fields(kind) if not leaf)
 
-    def walk(self) -> Iterator["Node"]:
+    def walk(self) -> Iterator[Node]:
         yield self
         for child in self.children():
             yield from child.walk()

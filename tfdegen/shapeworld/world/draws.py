@@ -39,18 +39,18 @@ class Draws:
         self._used, self._ahead = 0, _NO_NUMBERS
 
     @classmethod
-    def seeded(cls, seed: int, name: str, indices: Array) -> "Draws":
+    def seeded(cls, seed: int, name: str, indices: Array) -> Draws:
         root = cls(_mix(np.array([seed % 2**64], np.uint64)))
         return root.child(name).child(indices)
 
     def __len__(self) -> int:
         return len(self.keys)
 
-    def __getitem__(self, items: Array) -> "Draws":
+    def __getitem__(self, items: Array) -> Draws:
         """The streams of some items, from their start."""
         return Draws(self.keys[items])
 
-    def child(self, label: str | Array) -> "Draws":
+    def child(self, label: str | Array) -> Draws:
         """Fresh streams, named by one word or by a number for each item."""
         number = zlib.crc32(label.encode()) if isinstance(label, str) else label
         offset = (np.atleast_1d(number).astype(np.uint64) + np.uint64(1)) * np.uint64(_STRIDE)

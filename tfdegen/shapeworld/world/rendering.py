@@ -2,6 +2,7 @@
 
 import functools
 import io
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -176,7 +177,9 @@ def _coverage(objects: Worlds, axes: tuple[Axis, Axis], resolution: int) -> Arra
     size, side = (objects.size * resolution)[..., None, None], axes[0][0].shape[1]
     coverage = np.empty((len(objects), side, side), np.float32)
     edges = np.searchsorted(objects.shape, np.arange(len(SHAPES) + 1)).tolist()
-    for shape, group in zip(SHAPES, map(slice, edges, edges[1:]), strict=True):
+    for shape, group in zip(
+        SHAPES, itertools.starmap(slice, itertools.pairwise(edges)), strict=True
+    ):
         u, v = _turned(axes[0], group), _turned(axes[1], group)
         distance = shape.distance(np.abs(u, out=u), v, size[group, 0], size[group, 1])
         np.subtract(0.5, distance, out=coverage[group])

@@ -32,17 +32,17 @@ class Worlds:
     def __len__(self) -> int:
         return len(self.shape)
 
-    def __getitem__(self, index: Any) -> "Worlds":
+    def __getitem__(self, index: Any) -> Worlds:
         """Indexes every array alike; one whole number gives a batch of one."""
         if isinstance(index, int | np.integer):
             index = [index]
         return Worlds(*(array[index] for array in self.arrays()))
 
-    def take(self, rows: Array) -> "Worlds":
+    def take(self, rows: Array) -> Worlds:
         """As `self[rows]`, but several times faster."""
         return Worlds(*(array.take(rows, axis=0) for array in self.arrays()))
 
-    def objects(self, rows: Array, slots: Array | int) -> "Worlds":
+    def objects(self, rows: Array, slots: Array | int) -> Worlds:
         """Single objects, as `self[rows, slots]` would give."""
         flat = Worlds(*(array.reshape(-1, *array.shape[2:]) for array in self.arrays()))
         return flat.take(rows * self.shape.shape[1] + slots)
@@ -72,13 +72,13 @@ class Worlds:
         return np.where(self.present, self.color * len(SHAPE_NAMES) + self.shape, ABSENT)
 
     @classmethod
-    def empty(cls, count: int, room: int) -> "Worlds":
+    def empty(cls, count: int, room: int) -> Worlds:
         names = [np.full((count, room), ABSENT, np.int8) for _ in range(2)]
         tails: list[tuple[int, ...]] = [(), (2,), (2,), ()]
         return cls(*names, *(np.zeros((count, room, *tail), np.float32) for tail in tails))
 
     @classmethod
-    def concatenate(cls, batches: Sequence["Worlds"]) -> "Worlds":
+    def concatenate(cls, batches: Sequence[Worlds]) -> Worlds:
         """Joins batches that have room for the same number of objects."""
         return cls(*map(np.concatenate, zip(*(batch.arrays() for batch in batches), strict=True)))
 
@@ -108,7 +108,7 @@ class Worlds:
     @classmethod
     def from_records(
         cls, records: Iterable[Any], place: Callable[[int], str] = "world {}".format
-    ) -> "Worlds":
+    ) -> Worlds:
         """Reads our scenes or the original ShapeWorld's.
 
         Args:

@@ -1,20 +1,15 @@
-"""An image encoder over many batches at once."""
+"""Keeps every core busy with batches of work that let go of the interpreter."""
 
 import collections
 import concurrent.futures
 from collections.abc import Callable, Generator, Iterable
-from typing import TypeVar
 
 from tfdegen import machine
 
-BATCH_SIZE = 16
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
-
-def in_streams(
+def in_streams[Item, Result](
     work: Callable[[Item], Result], items: Iterable[Item]
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """`map` on several threads, in order, holding only a few results at a time.
 
     One batch alone leaves cores idle during its gathers and small products.
