@@ -39,11 +39,12 @@ def test_other_files_are_refused_by_name(data, message, tmp_path):
     ("text", "message"),
     [
         ("[" * 50_000 + "]" * 50_000, "nested too deeply"),
+        ('{"a": [' * 51 + "]}" * 51, "nested too deeply"),
         ("9" * 5000, "digits"),
         ('{"a": 1, "a": 2}', "key 'a' twice"),
         ("[1,\n2", "line 2: not valid JSON"),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_bad_json(text, message, tmp_path):
     (tmp_path / "a.json").write_text(text)

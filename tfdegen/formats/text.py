@@ -1,5 +1,6 @@
 """Bytes to text, and text to JSON."""
 
+import itertools
 import json
 import os
 import sys
@@ -13,6 +14,7 @@ import charset_normalizer
 from tfdegen.errors import UserError
 
 MAX_BYTES = 1_000_000_000
+_DEEPEST = 100
 # What Excel, Notepad and PowerShell save. Given a free choice, the library misreads short files.
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]
 _DOCUMENTS = {
@@ -76,7 +78,7 @@ def parse_json(text: str | bytes, path: Path, first_line: int = 1) -> Any:
     """One JSON document, which starts on `first_line` of `path`. A repeated key is an error."""
     place = f"{path}, from line {first_line}" if first_line > 1 else path
     try:
-        return json.loads(text, object_pairs_hook=_object)
+        return _shallow(json.loads(text, object_pairs_hook=_object))
     except json.JSONDecodeError as error:
         line = first_line + error.lineno - 1
         raise UserError(f"{path}, line {line}: not valid JSON ({error.msg})") from None
@@ -96,6 +98,16 @@ def json_lines(text: str, path: Path) -> Iterator[tuple[int, Any]]:
     for number, line in enumerate(split_lines(text), 1):
         if line.strip():
             yield number, parse_json(line, path, number)
+
+
+def _shallow(document: Any) -> Any:
+    """The parser goes as deep as the stack allows, and what reads its result may not."""
+    level = [document]
+    for _ in range(_DEEPEST):
+        parts = (x.values() if type(x) is dict else x for x in level if type(x) in (dict, list))
+        if not (level := list(itertools.chain.from_iterable(parts))):
+            return document
+    raise RecursionError
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

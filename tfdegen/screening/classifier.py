@@ -14,8 +14,8 @@ from sklearn.linear_model import LogisticRegression
 
 from tfdegen.screening.features import UNLABELLED
 
-# The inverse strength of the ridge, for speakers of weight 1 and features of deviation 1.
-_C = 0.3
+# The strength of the ridge, for speakers of weight 1 and features of deviation 1.
+_RIDGE = 1 / 0.3
 # A cohort weighs as much as this many labelled speakers, so that these outweigh it as they grow.
 _COHORT_WEIGHT = 20
 # Unlabelled transcripts that get a probability this far from even are given that label.
@@ -94,7 +94,7 @@ def fit(
 def _regress(parts: list[tuple[Examples, int, float]]) -> tuple[np.ndarray, float]:
     """Each part has its total weight, and its input to the cohort's intercept."""
     inputs = [np.insert(each.features, 0, source, axis=1) for each, _, source in parts]
-    model = LogisticRegression(C=_C, solver="newton-cholesky").fit(
+    model = LogisticRegression(alpha=_RIDGE, solver="newton-cholesky").fit(
         np.concatenate(inputs),
         np.concatenate([each.labels for each, _, _ in parts]),
         np.concatenate([each.weights(total) for each, total, _ in parts]),

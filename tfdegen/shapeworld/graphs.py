@@ -58,7 +58,11 @@ def ace_realizer(image: Path, grammar: Grammar = ENGLISH) -> Iterator[Callable[[
 
     @functools.lru_cache(maxsize=2**14)
     def say(caption: Caption) -> str:
-        results = generator.interact(simplemrs.encode(to_mrs(caption))).results()
+        response = generator.interact(simplemrs.encode(to_mrs(caption)))
+        # A whole reply ends with a note. PyDelphin takes a dead process's silence for no sentences.
+        if not response["NOTES"]:
+            raise ace.ACEProcessError
+        results = response.results()
         sentences, ours = [result["SENT"] for result in results], grammar.realize(caption)
         for sentence in sentences:
             if grammar.parse(sentence) == grammar.parse(ours):
