@@ -87,6 +87,7 @@ def test_a_speaker_of_free_english_needs_no_verb_and_may_talk_of_other_things():
     for utterance, verdict in [("A blue triangle.", "true"), ("There is a dog.", "undefined")]:
         assert assessed(utterance).verdict == "ungrammatical"
         assert assessed(utterance, free=True).verdict == verdict
+    assert assessed("I don't know.", free=True).verdict == "undefined"
     for utterance in ("", "blue triangle", "the the the", "zorp fleem"):
         assert assessed(utterance, free=True).verdict == "ungrammatical"
 

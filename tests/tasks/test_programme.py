@@ -43,12 +43,20 @@ def trained(tmp_path_factory, name, dataset, *changes):
 
 
 @pytest.fixture(scope="module")
-def game(tmp_path_factory):
+def games(tmp_path_factory):
+    """Three seeds. Now and then a code divides pictures of noise too, by the luck of rounding."""
     # On fewer pixels, noise has a colour, which a code can carry.
     dataset = TINY.replace("16", "32") + "withheld: {combinations: [red triangle]}"
-    return trained(
-        tmp_path_factory, "shapeworld/game", dataset, "training.steps=200", "model.length=2"
-    )
+    changes = ["training.steps=200", "model.length=2"]
+    return [
+        trained(tmp_path_factory, "shapeworld/game", dataset, *changes, f"seed={seed}")
+        for seed in range(3)
+    ]
+
+
+@pytest.fixture(scope="module")
+def game(games):
+    return games[0]
 
 
 @pytest.fixture(scope="module")
@@ -66,9 +74,12 @@ def test_the_players_find_a_code_that_a_lesion_of_the_sender_destroys(game):
     _, blind = evaluate(game, lesion=Lesion("attenuation", 1, "features"), count=400)
     assert blind["message_entropy"] == 0
     assert blind["success"] == pytest.approx(0.5, abs=0.08)
-    _, noise = evaluate(game, "noise", count=400)
-    assert noise["success"] < 0.7
-    assert noise["topographic_similarity"] is None
+
+
+def test_the_code_does_not_serve_for_pictures_of_noise(games):
+    noise = [evaluate(game, "noise", count=400)[1] for game in games]
+    assert np.mean([each["success"] for each in noise]) < 0.7
+    assert {each["topographic_similarity"] for each in noise} == {None}
 
 
 def test_the_exported_players_say_what_the_run_says(game, tmp_path):
