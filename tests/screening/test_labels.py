@@ -78,6 +78,8 @@ def test_a_speaker_column_copies_and_unlabelled_visits_join_files(tmp_path):
         (lambda rows: [*rows, ("gone.txt", "control")], "line 10: 'gone.txt' is not a file"),
         (lambda rows: [*rows, ("p0.txt", "patient")], "line 10: 'p0.txt' has another label"),
         (lambda rows: [("p0.txt", "contrl"), *rows[1:]], "'contrl', which looks like 'control'"),
+        (lambda rows: [("p0.txt", "Healthy spouse"), *rows[1:]], "looks like 'healthy'"),
+        (lambda rows: [("p0.txt", "control (retested in May)"), *rows[1:]], "looks like 'control'"),
         (lambda rows: rows[:5], "3 controls and 2 patients"),
         (lambda rows: rows[::2], "has 1 labels"),
         (lambda rows: [(name, "abc"[n % 3]) for n, (name, _) in enumerate(rows)], "--control"),

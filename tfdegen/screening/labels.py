@@ -4,6 +4,7 @@ import collections
 import dataclasses
 import difflib
 import functools
+import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -157,9 +158,13 @@ def _groups(
         raise UserError(f"{path} has no label '{unknown[0]}'; give --control one of {shown}")
     healthy = healthy or [name for name in names if plain(name) in _CONTROLS.split()]
     others = [name for name in names if plain(name) not in _PATIENTS.split()]
-    # Any other label counts as a patient's, and so would a slip in typing a control's.
+    # Any other label counts as a patient's, and so would a control's with a slip or a remark.
     for name in () if control else sorted(set(others) - set(healthy)):
-        if like := difflib.get_close_matches(name, healthy, 1, _ALIKE):
+        like = difflib.get_close_matches(name, healthy, 1, _ALIKE)
+        like += [
+            word for word in re.findall(r"[a-z]+", name) if healthy and word in _CONTROLS.split()
+        ]
+        if like:
             raise UserError(
                 f"{path} has the label {name!r}, which looks like '{like[0]}'; mend it, or list "
                 "all the healthy labels in --control"
