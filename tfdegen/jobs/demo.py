@@ -35,7 +35,8 @@ def demo(config: Config, workdir: Path, num_replicas: int | None = None) -> Demo
 
 def _speaker_config(captioner: Config) -> Config:
     """With the captioner's seed, and cut short if the captioner is."""
-    speaker = load("clinic/speaker")
+    # Half the usual steps give the same syndromes, and keep the demo within five minutes.
+    speaker = load("clinic/speaker", ["training.steps=1000"])
     shorter = {
         key: min(getattr(speaker.training, key), getattr(captioner.training, key))
         for key in ("steps", "warmup_steps", "validation_examples")
