@@ -12,7 +12,7 @@ from absl import flags
 from benchmarks import generate
 from benchmarks.rows import ROWS
 from benchmarks.side import Side
-from benchmarks.timing import BFLOAT16, FLOAT32, Materials, Row
+from benchmarks.timing import BFLOAT16, FLOAT32, Materials, Row, processor_has
 from tfdegen import binary
 from tfdegen.errors import UserError
 
@@ -22,7 +22,10 @@ Result = dict[str, Any]
 def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_list("rows", [*ROWS, "generate"], "Which to run.", values)
     flags.DEFINE_list(
-        "precisions", [FLOAT32] + [BFLOAT16] * _has_bfloat16(), "Which to multiply in.", values
+        "precisions",
+        [FLOAT32] + [BFLOAT16] * processor_has("bf16"),
+        "Which to multiply in.",
+        values,
     )
     flags.DEFINE_string("workdir", "runs/bench", "Keeps the inputs between runs.", values)
     flags.DEFINE_list(
@@ -60,11 +63,6 @@ def run(values: flags.FlagValues, arguments: list[str]) -> None:
     print(*tables, sep="\n\n", file=sys.stderr if values.json else sys.stdout)
     if values.json:
         binary.print_json(results)
-
-
-def _has_bfloat16() -> bool:
-    about = Path("/proc/cpuinfo")
-    return about.exists() and "bf16" in about.read_text()
 
 
 def _link(link: Path, given: Path) -> None:

@@ -3,13 +3,14 @@
 from typing import Any
 
 from benchmarks import sweeps
-from benchmarks.timing import FLOAT32, Row
+from benchmarks.timing import FLOAT32, Row, processor_has
 
 _VGG16 = ("materials captioners", "materials encoder")
+_KERAS_SERVER = "keras_peers" if processor_has("avx512f") else "keras_without_onednn"
 
 
-def _against_both(unit: str, job: str, **options: Any) -> Row:
-    peers = {"Keras": f"keras_peers {job}", "PyTorch": f"torch_peers {job}"}
+def _against_both(unit: str, job: str, keras: str = "keras_peers", **options: Any) -> Row:
+    peers = {"Keras": f"{keras} {job}", "PyTorch": f"torch_peers {job}"}
     return Row(unit, f"ours {job}", peers, **options)
 
 
@@ -21,7 +22,7 @@ ROWS = {
     ),
     "decode": _against_both("Captions", "decode 0"),
     "decode_dropout": _against_both("Captions", "decode 0.2"),
-    "serve": _against_both("Requests", "serve", inputs=_VGG16),
+    "serve": _against_both("Requests", "serve", _KERAS_SERVER, inputs=_VGG16),
     **sweeps.ROWS,
     "train_agreement": Row(
         "Examples",

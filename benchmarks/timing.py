@@ -60,6 +60,11 @@ class Job:
     answer: Any = None
 
 
+def processor_has(feature: str) -> bool:
+    about = Path("/proc/cpuinfo")
+    return about.exists() and feature in about.read_text()
+
+
 def same_answers(ours: Any, peer: Any, precision: str) -> None:
     """Raises `AssertionError` unless they differ by no more than that precision's rounding.
 
